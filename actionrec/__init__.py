@@ -1,0 +1,39 @@
+"""Recognise human actions in video from their motion.
+
+Names are imported when first used, so that the command line starts quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from actionrec.api import Artifact, detect, read, train
+    from actionrec.errors import ActionrecError
+    from actionrec.fisher.estimator import FisherEncoder
+    from actionrec.recognizer.detection import DetectOptions, Segment
+    from actionrec.recognizer.model import Prediction, Recognizer, load
+
+__version__ = "1.0.0"
+__all__ = [
+    "ActionrecError",
+    "Artifact",
+    "DetectOptions",
+    "FisherEncoder",
+    "Prediction",
+    "Recognizer",
+    "Segment",
+    "detect",
+    "load",
+    "read",
+    "train",
+]
+
+_HOMES = ("errors", "recognizer.model", "api", "fisher.estimator")
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        for home in _HOMES:
+            if hasattr(module := import_module(f"{__name__}.{home}"), name):
+                return getattr(module, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

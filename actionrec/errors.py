@@ -1,0 +1,22 @@
+"""The failures that actionrec expects, and explains without a traceback."""
+
+from collections.abc import Iterable
+
+
+class ActionrecError(Exception):
+    """Work could not finish. The message gives the file, the cause and the remedy."""
+
+
+class UsageError(ActionrecError):
+    """An option, a setting or a combination of inputs is wrong."""
+
+
+class ClipError(ActionrecError):
+    """One clip cannot be used. The other clips are unaffected."""
+
+
+def some_of(names: Iterable[object], most: int = 8) -> str:
+    """List names in a message, cutting a long list short."""
+    listed = [str(name) for name in names]
+    rest = f" and {len(listed) - most} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + rest

@@ -1,0 +1,1 @@
+"""Every setting (`schema`), and how presets, files and options combine (`resolve`)."""

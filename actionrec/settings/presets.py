@@ -1,0 +1,47 @@
+"""How each preset differs from the defaults in `schema`."""
+
+from typing import Any
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "fast": {
+        "dense.first_scale": 2,
+        "dense.flow_iterations": 1,
+        "dense.flow_median": 3,
+        "sparse.corners": 150,
+        "fisher.gaussians": 64,
+        "fisher.samples": 50_000,
+    },
+    "paper": {
+        "video.max_size": 0,
+        "video.rate": 0.0,
+        "dense.min_length": 0,
+        "dense.min_spread": 3**0.5,
+        "dense.min_motion": 1.0,
+        "dense.pyramid": "original",
+        "dense.block": 1,
+        "dense.bits": 16,
+        "sparse.corners": 1000,
+        "sparse.spacing": 3,
+        "sparse.window": 21,
+        "sparse.change": 0.0,
+        "sparse.min_magnitude": 1.0,
+        "model.frame": (),
+        "model.centred": False,
+        "kinematic.smoothing": 0.0,
+        "kinematic.weighted": False,
+        "fisher.gaussians": 256,
+        "fisher.tracks_per_gaussian": 10,
+        "fisher.samples": 250_000,
+        "fisher.iterations": 20,
+        "fisher.whiten": False,
+        "fisher.place": 0,
+        "fisher.focus": 0.0,
+        "fisher.mirror": False,
+        "classify.kernel": "chi2",
+        "classify.c": 100.0,
+        "classify.weights": "equal",
+        "classify.mirror": "off",
+        "classify.distance": "paper",
+    },
+}

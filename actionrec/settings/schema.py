@@ -1,0 +1,236 @@
+"""Every setting, with its default, its range and its meaning. The reference page comes from here."""
+
+import re
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Text = Annotated[str, Meta(max_length=4096)]
+
+
+def _about(text: str, low: float | None = None, high: float | None = None) -> Meta:
+    return Meta(description=text, ge=low, le=high)
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True):
+    """A table of a settings file."""
+
+
+class Data(Section):
+    """Labels, subjects and the protocol."""
+
+    protocol: Annotated[
+        Literal[
+            "auto", "kfold", "holdout", "leave-one-out", "leave-one-subject-out", "official", "all"
+        ],
+        _about("`auto` is `official` if splits are given, else `kfold`. `all` tests nothing."),
+    ] = "auto"
+    splits: Annotated[Text, _about("Path of the official lists.")] = ""
+    folds: Annotated[int, _about("Folds of `kfold`; `holdout` tests on one of them.", 2, 1000)] = 5
+    test_subjects: Annotated[tuple[Text, ...], _about("Subjects that `holdout` tests on.")] = ()
+    label: Annotated[Text, _about("Expression whose first group takes it from the file name.")] = ""
+    subject: Annotated[Text, _about("The same, for the subject.")] = ""
+    seed: Annotated[int, _about("Seed of the shuffle into folds.", 0, 2**31)] = 0
+
+    def __post_init__(self) -> None:
+        for key in ("label", "subject"):
+            try:
+                if (pattern := getattr(self, key)) and not re.compile(pattern).groups:
+                    raise ValueError(f"the {key} pattern needs a (group) round the part to take")
+            except re.error as error:
+                raise ValueError(
+                    f"the {key} pattern is not a regular expression: {error}"
+                ) from None
+
+
+class Video(Section):
+    """The working size and rate."""
+
+    max_size: Annotated[int, _about("Cap on the shorter side, in pixels; 0 for none.", 0, 8192)] = (
+        240
+    )
+    min_size: Annotated[int, _about("Enlarge a shorter side to this, in pixels.", 0, 8192)] = 0
+    rate: Annotated[float, _about("Skip frames to come near this rate; 0 skips none.", 0, 1000)] = (
+        27.5
+    )
+    crop: Annotated[
+        tuple[Annotated[int, Meta(ge=0)], ...],
+        _about("Left, top, width and height, in pixels of the upright picture."),
+    ] = ()
+    first_frame: Annotated[int, _about("First frame used, from 0.", 0)] = 0
+    last_frame: Annotated[int, _about("Last frame used; -1 for the end.", -1)] = -1
+    picture_rate: Annotated[float, _about("Frames a second of a picture folder.", 0.01, 1e4)] = 25.0
+
+    def __post_init__(self) -> None:
+        if len(self.crop) not in (0, 4):
+            raise ValueError("crop is [left, top, width, height]")
+        if 0 <= self.last_frame < self.first_frame:
+            raise ValueError("last_frame comes before first_frame")
+
+
+class Dense(Section):
+    """Dense trajectories."""
+
+    track_length: Annotated[int, _about("Steps in a track.", 2, 100)] = 15
+    min_length: Annotated[
+        int, _about("Keep a track cut short by an edge or the end, from this many steps.", 0, 100)
+    ] = 8
+    stride: Annotated[int, _about("Spacing of the sampling grid, in pixels.", 1, 100)] = 5
+    patch: Annotated[int, _about("Side of the descriptor patch, in pixels.", 8, 256)] = 32
+    spatial_cells: Annotated[int, _about("Cells along each side of the patch.", 1, 8)] = 2
+    temporal_cells: Annotated[int, _about("Cells along the track.", 1, 20)] = 3
+    scales: Annotated[int, _about("The most scales, √2 apart.", 1, 16)] = 8
+    first_scale: Annotated[int, _about("Finest scale with tracks; 0 is full size.", 0, 8)] = 0
+    min_spread: Annotated[
+        float, _about("Drop a track whose deviation is under this in x and y, in pixels.", 0, 50)
+    ] = 1.0
+    min_motion: Annotated[
+        float, _about("Drop a track whose longest stabilised step is no more, in pixels.", 0, 20)
+    ] = 0.7
+    stillness: Annotated[
+        float, _about("HOF counts flow up to this as still, in pixels.", 0, 20)
+    ] = 0.4
+    stabilise: Annotated[bool, _about("Remove the camera's motion.")] = True
+    boxes: Annotated[Text, _about("Folder of `<video name>.bb` person boxes.")] = ""
+    pyramid: Annotated[
+        Literal["shared", "original"],
+        _about("One flow resized for every scale, or the original's two flows a scale."),
+    ] = "shared"
+    flow_size: Annotated[int, _about("Cap on the shorter side of the shared flow.", 16, 4320)] = 120
+    flow_window: Annotated[int, _about("Side of the flow's averaging window.", 3, 41)] = 11
+    flow_iterations: Annotated[int, _about("Flow iterations at each level.", 1, 10)] = 2
+    flow_median: Annotated[Literal[3, 5], _about("Side of the flow's median filter.")] = 5
+    block: Annotated[Literal[1, 2, 4, 8], _about("Side of the blocks that collect votes.")] = 4
+    bits: Annotated[Literal[8, 16], _about("Bits stored for a histogram value.")] = 8
+
+    def __post_init__(self) -> None:
+        if self.shortest < max(self.temporal_cells, 2):
+            raise ValueError("track_length and min_length must reach temporal_cells, and 2")
+        if self.patch < self.block * self.spatial_cells:
+            raise ValueError("patch must be at least block times spatial_cells")
+        if self.pyramid == "original" and self.block != 1:
+            raise ValueError("the original pyramid needs block = 1")
+
+    @property
+    def shortest(self) -> int:
+        """The fewest steps that a kept track has."""
+        return min(self.min_length or self.track_length, self.track_length)
+
+
+class Sparse(Section):
+    """Sparse flow vectors. Pixels are those of the working size."""
+
+    corners: Annotated[int, _about("The most corners in a frame.", 1, 100_000)] = 400
+    quality: Annotated[float, _about("Weakest corner, as a share of the strongest.", 1e-6, 1)] = (
+        0.01
+    )
+    spacing: Annotated[int, _about("Least distance between corners, in pixels.", 1, 100)] = 2
+    window: Annotated[int, _about("Side of the KLT window, in pixels.", 3, 63)] = 9
+    change: Annotated[
+        float, _about("Look only where a frame changes by this share of its most; 0 is all.", 0, 1)
+    ] = 0.15
+    min_magnitude: Annotated[float, _about("Shorter vectors are static, in pixels.", 0, 1000)] = 0.4
+    max_magnitude: Annotated[float, _about("Longer vectors are noise, in pixels.", 0, 1000)] = 20.0
+
+    def __post_init__(self) -> None:
+        if self.max_magnitude <= self.min_magnitude:
+            raise ValueError("max_magnitude must be over min_magnitude")
+
+
+class Model(Section):
+    """Direction and magnitude models."""
+
+    frame: Annotated[
+        tuple[Annotated[int, Meta(ge=0, le=8192)], ...],
+        _about("Width and height that vectors are scaled to; empty keeps each clip's own."),
+    ] = (160, 120)
+    block: Annotated[int, _about("Side of a block, in pixels of that frame.", 1, 1000)] = 5
+    directions: Annotated[int, _about("Von Mises components in a block.", 1, 16)] = 4
+    magnitudes: Annotated[int, _about("Gaussian components in a block.", 1, 16)] = 4
+    learning_rate: Annotated[float, _about("α, the least weight of a new vector.", 1e-6, 1)] = (
+        1 / 400
+    )
+    threshold: Annotated[
+        float, _about("β, deviations within which a vector matches.", 0.1, 100)
+    ] = 2.5
+    direction_variance: Annotated[float, _about("Of a new component, in rad².", 1e-6, 10)] = 0.1
+    magnitude_variance: Annotated[float, _about("Of a new component, in px².", 1e-6, 100)] = 0.25
+    centred: Annotated[bool, _about("Also build a view that follows the motion's centre.")] = True
+
+    def __post_init__(self) -> None:
+        if len(self.frame) not in (0, 2) or 0 in self.frame:
+            raise ValueError("frame is [width, height], or [] for each clip's own")
+
+
+class Kinematic(Section):
+    """The kinematic descriptor."""
+
+    smoothing: Annotated[float, _about("Deviation of the blur along a track, in steps.", 0, 10)] = (
+        1.0
+    )
+    weighted: Annotated[bool, _about("Weigh T by speed, and N and B by acceleration.")] = True
+
+
+Channel = Literal["hog", "hof", "mbhx", "mbhy", "shape", "kinematic"]
+
+
+class Fisher(Section):
+    """Codebooks and Fisher vectors."""
+
+    channels: Annotated[tuple[Channel, ...], Meta(min_length=1), _about("Descriptors to encode.")] = (
+        "hog", "hof", "mbhx", "mbhy", "kinematic",
+    )  # fmt: skip
+    gaussians: Annotated[int, _about("The most Gaussians in a mixture.", 2, 4096)] = 128
+    tracks_per_gaussian: Annotated[int, _about("With fewer samples, use fewer Gaussians.", 1)] = 250
+    samples: Annotated[int, _about("Tracks that a codebook is fitted on.", 100, 5_000_000)] = (
+        100_000
+    )
+    iterations: Annotated[int, _about("Iterations of EM.", 1, 1000)] = 10
+    keep: Annotated[
+        float, _about("Share of a descriptor's dimensions that PCA keeps.", 0.01, 1)
+    ] = 0.5
+    whiten: Annotated[bool, _about("Give the kept dimensions equal variance.")] = True
+    place: Annotated[int, _about("Copies of a track's place on the actor to append.", 0, 16)] = 2
+    focus: Annotated[
+        float, _about("A track d spreads from the centre weighs exp(-focus d²).", 0, 10)
+    ] = 0.25
+    mirror: Annotated[bool, _about("Use a symmetric codebook, which gives the mirrored view.")] = (
+        True
+    )
+    seed: Annotated[int, _about("Seed of the sampling and of k-means++.", 0, 2**31)] = 0
+
+
+class Appearance(Section):
+    """Frame embeddings."""
+
+    model: Annotated[Text, _about("Hugging Face name, or a local folder.")] = (
+        "facebook/dinov2-small"
+    )
+    frames: Annotated[int, _about("Frames embedded in each clip.", 1, 64)] = 3
+
+
+class Classify(Section):
+    """The classifier."""
+
+    kernel: Annotated[Literal["linear", "chi2"], _about("Of the SVM.")] = "linear"
+    c: Annotated[float, _about("The SVM's C; 0 chooses it.", 0, 1e9)] = 0.0
+    weights: Annotated[Literal["auto", "equal"], _about("Of the channels.")] = "auto"
+    mirror: Annotated[Literal["auto", "on", "off"], _about("Whether a mirror image matches.")] = (
+        "auto"
+    )
+    distance: Annotated[Literal["hellinger", "paper"], _about("Between templates.")] = "hellinger"
+    neighbours: Annotated[int, _about("Nearest templates of a class to average.", 1, 100)] = 1
+
+
+class Settings(Section):
+    preset: Literal["default", "fast", "paper"] = "default"
+    method: Literal["fisher", "templates"] = "fisher"
+    data: Data = Data()
+    video: Video = Video()
+    dense: Dense = Dense()
+    sparse: Sparse = Sparse()
+    model: Model = Model()
+    kinematic: Kinematic = Kinematic()
+    fisher: Fisher = Fisher()
+    appearance: Appearance = Appearance()
+    classify: Classify = Classify()
