@@ -1,0 +1,1 @@
+"""Motion from pixels: dense trajectories, their kinematics, and sparse flow vectors."""

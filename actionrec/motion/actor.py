@@ -1,0 +1,70 @@
+"""Where the action is: the centre and spread of all kept tracks, frame by frame.
+
+A track's place relative to these says more than its place in the frame does: "above the
+centre" is the head wherever the actor stands.
+"""
+
+import numpy as np
+
+from actionrec.arrays import Array
+from actionrec.motion.pyramids import Scale
+from actionrec.motion.tracker import DX, DY, Cohort, X, Y
+from actionrec.native.jit import kernel
+
+_LEAST_SPREAD = 5.0  # frame pixels added to the spread, for when a lone spot moves
+_WEIGHT, _X, _Y, _SQUARE = range(4)
+
+
+class Actor:
+    """Weighted sums for each frame that an unfinished track may cross."""
+
+    def __init__(self, track_length: int) -> None:
+        self._sums = np.zeros((2 * track_length + 1, 4))
+
+    def begin(self, frame: int) -> None:
+        self._sums[frame % len(self._sums)] = 0
+
+    def add(self, cohort: Cohort, scale: Scale) -> None:
+        _add(cohort.paths, cohort.spans, cohort.start, *scale.factor, self._sums)
+
+    def places(self, cohort: Cohort, scale: Scale) -> Array:
+        """Each track's mean x and y from the centre, in spreads, once all that overlap it are added."""
+        return _places(cohort.paths, cohort.spans, cohort.start, *scale.factor, self._sums)
+
+
+@kernel
+def _add(
+    paths: Array, spans: Array, start: int, x_factor: float, y_factor: float, sums: Array
+) -> None:
+    """A track weighs its mean speed times the area that it stands for."""
+    for n in range(len(spans)):
+        weight = 1e-9
+        for i in range(spans[n]):
+            weight += np.sqrt(paths[n, i, DX] ** 2 + paths[n, i, DY] ** 2)
+        weight *= x_factor**3 / spans[n]
+        row = start % len(sums)
+        for i in range(spans[n]):
+            x, y = paths[n, i, X] * x_factor, paths[n, i, Y] * y_factor
+            sums[row, _WEIGHT] += weight
+            sums[row, _X] += weight * x
+            sums[row, _Y] += weight * y
+            sums[row, _SQUARE] += weight * (x * x + y * y)
+            row = 0 if row + 1 == len(sums) else row + 1
+
+
+@kernel
+def _places(
+    paths: Array, spans: Array, start: int, x_factor: float, y_factor: float, sums: Array
+) -> Array:
+    places = np.zeros((len(spans), 2), np.float32)
+    for i in range(paths.shape[1] - 1):
+        row = sums[(start + i) % len(sums)]
+        if not row[_WEIGHT]:
+            break
+        x, y = row[_X] / row[_WEIGHT], row[_Y] / row[_WEIGHT]
+        spread = np.sqrt(max(row[_SQUARE] / row[_WEIGHT] - x * x - y * y, 0.0)) + _LEAST_SPREAD
+        for n in range(len(spans)):
+            share = (i < spans[n]) / spans[n]
+            places[n, 0] += (paths[n, i, X] * x_factor - x) / spread * share
+            places[n, 1] += (paths[n, i, Y] * y_factor - y) / spread * share
+    return places

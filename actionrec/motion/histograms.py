@@ -1,0 +1,232 @@
+"""HOG, HOF, MBHx and MBHy along tracks (Wang et al., 2013).
+
+A frame's votes are summed into blocks, and those into one integral image with 33 bins a block.
+It covers only the region that kept tracks touch, which is known because tracking runs ahead.
+"""
+
+import numpy as np
+
+from actionrec.arrays import Array, Arrays
+from actionrec.motion.tracker import X, Y
+from actionrec.native.jit import helper, kernel
+from actionrec.native.lanes import WIDTH, larger, load, root, splat, store, total
+from actionrec.settings.schema import Dense
+
+BINS = WIDTH
+NAMES = ("hog", "hof", "mbhx", "mbhy")
+_HOG, _HOF, _MBHX, _MBHY, _STILL = range(0, 5 * BINS, BINS)  # HOF's ninth bin has its own lanes
+_DEPTH = 5 * BINS
+_OFFSET = np.float32(0.05)  # added to every bin, so that a patch with no signal is uniform
+_ARCTANGENT = tuple(
+    np.float32(c * 4 / np.pi) for c in (0.9997878413, -0.3258083975, 0.1555786518, -0.0443265555)
+)  # OpenCV's polynomial, scaled to give eighths of a turn
+
+Region = tuple[int, int, int, int]  # left, top, right and bottom, in blocks, the last two excluded
+
+
+class Describer:
+    """Adds the histograms of one scale's frames to the tracks that cross them."""
+
+    def __init__(self, size: tuple[int, int], settings: Dense) -> None:
+        self._settings = settings
+        block = settings.block
+        self._columns, self._rows = size[0] // block, size[1] // block
+        self._patch = min(settings.patch // block, self._columns, self._rows)
+        self._integral = np.zeros((self._rows + 1, self._columns + 1, _DEPTH), np.float32)
+
+    def place_patches(self, paths: Array, spans: Array) -> tuple[Array, Region]:
+        """Each step's top left block, (n, steps, 2), and the region that all the patches cover."""
+        return _place(paths, spans, self._settings.block, self._patch, self._columns, self._rows)
+
+    def blank(self, count: int) -> Array:
+        """Sums for `count` tracks, to which nothing is added yet."""
+        settings = self._settings
+        cells = settings.spatial_cells**2
+        return np.zeros((count, settings.temporal_cells, cells * (4 * BINS + 1)), np.float32)
+
+    def look_at(self, grey: Array, field: Array, region: Region) -> None:
+        """Take the votes of one frame and of the flow that leaves it."""
+        settings = self._settings
+        _integrate(
+            grey, field, settings.block, np.float32(settings.stillness), region, self._integral
+        )
+
+    def add(self, patches: Array, spans: Array, step: int, sums: Array) -> None:
+        """Add the frame last looked at to tracks for which it is step number `step`."""
+        cells = self._settings.spatial_cells
+        _accumulate(self._integral, patches, spans, step, cells, self._patch // cells, sums)
+
+
+def quantise(sums: Array, bits: int) -> Arrays:
+    """The four descriptors, each [temporal cell][x cell][y cell][bin], with 1 as the top integer."""
+    count, temporal, depth = sums.shape
+    cells = depth // (4 * BINS + 1)
+    levels = (sums * np.float32(2**bits - 1) + np.float32(0.5)).astype(f"uint{bits}")
+    edges = np.cumsum([0, BINS, BINS + 1, BINS, BINS]) * cells
+    return {
+        name: levels[:, :, low:high].reshape(count, temporal * (high - low))
+        for name, low, high in zip(NAMES, edges[:-1], edges[1:], strict=True)
+    }
+
+
+def dequantise(levels: Array) -> Array:
+    return levels * np.float32(1 / np.iinfo(levels.dtype).max)
+
+
+def mirror_order(name: str, settings: Dense) -> Array:
+    """The order that turns a descriptor into that of the clip with left and right exchanged.
+
+    An angle θ becomes 180° - θ, except in MBHx, where u changes sign as well and it becomes -θ.
+    """
+    bins = np.arange(BINS + (name == "hof"))
+    bins[:BINS] = ((0 if name == "mbhx" else BINS // 2) - bins[:BINS]) % BINS
+    shape = settings.temporal_cells, settings.spatial_cells, settings.spatial_cells, len(bins)
+    return np.arange(np.prod(shape)).reshape(shape)[:, ::-1][..., bins].ravel()
+
+
+@kernel
+def _place(
+    paths: Array, spans: Array, block: int, patch: int, columns: int, rows: int
+) -> tuple[Array, Region]:
+    patches = np.zeros((len(spans), paths.shape[1] - 1, 2), np.int32)
+    x0, y0, x1, y1 = columns, rows, 0, 0
+    for n in range(len(spans)):
+        for i in range(spans[n]):  # near an edge the patch slides inwards
+            left = min(max(int(np.rint(paths[n, i, X] / block)) - patch // 2, 0), columns - patch)
+            top = min(max(int(np.rint(paths[n, i, Y] / block)) - patch // 2, 0), rows - patch)
+            patches[n, i, X], patches[n, i, Y] = left, top
+            x0, y0, x1, y1 = (
+                min(x0, left),
+                min(y0, top),
+                max(x1, left + patch),
+                max(y1, top + patch),
+            )
+    return patches, (x0, y0, x1, y1)
+
+
+@helper
+def _derivatives(image: Array, y: int, left: int, dx: Array, dy: Array) -> None:
+    """Central differences along part of a row. Across an edge of the image they are zero."""
+    height, width = image.shape
+    inner = 0 < y < height - 1
+    above, below = image[y - inner, left:], image[y + inner, left:]
+    for x in range(len(dy)):
+        dy[x] = np.float32(below[x]) - np.float32(above[x])
+    start, stop = max(left, 1), min(left + len(dx), width - 1)
+    dx[0] = dx[-1] = 0
+    before, after, inside = image[y, start - 1 :], image[y, start + 1 :], dx[start - left :]
+    for x in range(stop - start):
+        inside[x] = np.float32(after[x]) - np.float32(before[x])
+
+
+@helper
+def _vote(
+    xs: Array, ys: Array, stillness: float, channel: int, shift: int,
+    slots: Array, shares: Array, blocks: Array,
+) -> None:  # fmt: skip
+    """Share each vector's length between two bins of block x >> shift; still ones count 1.
+
+    The angles come first, in a loop with no branches that vectorises. Only the adding is scalar.
+    """
+    a, b, c, d = _ARCTANGENT
+    for x in range(len(xs)):
+        vx, vy = xs[x], ys[x]
+        ratio = min(abs(vx), abs(vy)) / (max(abs(vx), abs(vy)) + np.float32(1e-16))
+        square = ratio * ratio
+        angle = ratio * (a + square * (b + square * (c + square * d)))
+        angle = np.float32(2) - angle if abs(vy) > abs(vx) else angle
+        angle = np.float32(4) - angle if vx < 0 else angle
+        angle = np.float32(8) - angle if vy < 0 else angle
+        length, lower = np.sqrt(vx * vx + vy * vy), np.floor(angle)
+        still = length <= stillness
+        upper_share = np.float32(0) if still else length * (angle - lower)
+        shares[0, x] = np.float32(1) if still else length - upper_share
+        shares[1, x] = upper_share
+        base = (np.int32(x) >> np.int32(shift)) * _DEPTH
+        slots[0, x] = base + (_STILL if still else channel + (np.int32(lower) & (BINS - 1)))
+        slots[1, x] = base + channel + ((np.int32(lower) + 1) & (BINS - 1))
+    for x in range(len(xs)):
+        blocks[slots[0, x]] += shares[0, x]
+        blocks[slots[1, x]] += shares[1, x]
+
+
+@kernel
+def _integrate(
+    grey: Array, field: Array, block: int, stillness: float, region: Region, integral: Array
+) -> None:
+    """Fill the region's integral image. The field may have fewer pixels to a block than `grey`."""
+    left, top, right, bottom = region
+    pitch, count = integral.shape[1] * _DEPTH, right - left
+    side = field.shape[2] // (integral.shape[1] - 1)
+    grey_shift, field_shift = int(np.log2(block) + 0.5), int(np.log2(side) + 0.5)
+    dx, dy = np.empty(count * block, np.float32), np.empty(count * block, np.float32)
+    du, dv = dx[: count * side], dy[: count * side]
+    slots, shares = np.empty((2, len(dx)), np.uint32), np.empty((2, len(dx)), np.float32)
+    blocks, never = np.zeros(count * _DEPTH, np.float32), np.float32(-1)
+    for at in range(top * pitch + left * _DEPTH, top * pitch + (right + 1) * _DEPTH, WIDTH):
+        store(integral, at, splat(0.0))
+    for row in range(top, bottom):
+        for y in range(row * block, (row + 1) * block):
+            _derivatives(grey, y, left * block, dx, dy)
+            _vote(dx, dy, never, _HOG, grey_shift, slots, shares, blocks)
+        for y in range(row * side, (row + 1) * side):
+            u, v = field[0, y, left * side : right * side], field[1, y, left * side : right * side]
+            _vote(u, v, stillness, _HOF, field_shift, slots, shares, blocks)
+            for plane in range(2):
+                _derivatives(field[plane], y, left * side, du, dv)
+                _vote(du, dv, never, _MBHX + plane * BINS, field_shift, slots, shares, blocks)
+        for channel in range(0, _DEPTH, BINS):  # `blocks` keeps summing down each column
+            running, at = splat(0.0), (row + 1) * pitch + left * _DEPTH + channel
+            store(integral, at, running)
+            for column in range(count):
+                running += load(blocks, column * _DEPTH + channel)
+                store(integral, at + (column + 1) * _DEPTH, running)
+
+
+@kernel
+def _accumulate(
+    integral: Array, patches: Array, spans: Array, step: int, cells: int, cell: int, sums: Array
+) -> None:
+    """Add one step's RootSIFT-normalised histograms to the mean of its temporal cell."""
+    _, temporal, depth = sums.shape
+    pitch, area = integral.shape[1] * _DEPTH, cells * cells
+    right, down = cell * _DEPTH, cell * pitch
+    counts = np.empty((area, _DEPTH), np.float32)
+    for n in range(len(spans)):
+        steps = spans[n] // temporal
+        if step >= steps * temporal:
+            continue
+        for i in range(cells):
+            for j in range(cells):
+                at = (
+                    patches[n, step, Y] * pitch
+                    + patches[n, step, X] * _DEPTH
+                    + i * right
+                    + j * down
+                )
+                for lane in range(0, _DEPTH, WIDTH):
+                    lower = load(integral, at + lane + down + right) - load(
+                        integral, at + lane + down
+                    )
+                    upper = load(integral, at + lane + right) - load(integral, at + lane)
+                    votes = larger(lower - upper, splat(0.0)) + _OFFSET
+                    store(counts, (i * cells + j) * _DEPTH + lane, votes)
+        part = step // steps
+        at = 0
+        for channel in range(0, _STILL, BINS):
+            votes, still = splat(0.0), np.float32(0)
+            for k in range(area):
+                votes += load(counts, k * _DEPTH + channel)
+                still += counts[k, _STILL] if channel == _HOF else np.float32(0)
+            gain = np.float32(1) / ((total(votes) + still) * np.float32(steps * steps))
+            for k in range(area):
+                target = (n * temporal + part) * depth + at
+                store(
+                    sums,
+                    target,
+                    load(sums, target) + root(load(counts, k * _DEPTH + channel) * gain),
+                )
+                at += BINS
+                if channel == _HOF:
+                    sums[n, part, at] += np.sqrt(counts[k, _STILL] * gain)
+                    at += 1

@@ -1,0 +1,198 @@
+"""Each scale's frames, flow and stabilised flow: the one part in which the presets' code differs."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import cv2
+import numpy as np
+
+from actionrec.arrays import Array
+from actionrec.motion import camera
+from actionrec.motion.corners import textured
+from actionrec.motion.flow import expand, pyramid_flow, resize_flow
+from actionrec.settings.schema import Dense
+
+_SCALE_RATIO = np.float32(2**0.5)
+
+
+@dataclass(frozen=True)
+class Scale:
+    size: tuple[int, int]  # width and height
+    factor: tuple[float, float]  # frame pixels to one of its own, in x and y
+
+
+@dataclass(frozen=True)
+class Flow:
+    """From one frame to the next, at any resolution and in pixels of that resolution."""
+
+    raw: Array
+    stabilised: Array
+
+
+class Pyramid(Protocol):
+    """Fed a clip's grey frames in order."""
+
+    scales: list[Scale]
+
+    def images(self, grey: Array) -> list[Array]:
+        """The frame at each scale."""
+
+    def textured(self, image: Array) -> Array:
+        """Where in one of those images a track may start."""
+
+    def flows(self, grey: Array, boxes: Array | None) -> list[Flow]:
+        """The flow at each scale from the frame before; empty for the first frame."""
+
+    def motion_field(self, stabilised: Array, scale: Scale) -> Array:
+        """The field that HOF and MBH describe, in pixels of the scale."""
+
+
+def scale_factors(shape: tuple[int, ...], settings: Dense) -> list[float]:
+    """1, √2, 2, ... while a patch fits, multiplied in float32 as the original does."""
+    factors, side = [np.float32(1)], np.float32(min(shape)) / _SCALE_RATIO
+    while side >= settings.patch and len(factors) < settings.scales:
+        factors.append(factors[-1] * _SCALE_RATIO)
+        side /= _SCALE_RATIO
+    return [float(factor) for factor in factors]
+
+
+def _finest(factors: list[float], settings: Dense) -> int:
+    return min(settings.first_scale, len(factors) - 1)
+
+
+def _resize_chain(image: Array, sizes: list[tuple[int, int]]) -> list[Array]:
+    chain = []
+    for size in sizes:
+        image = image if image.shape[::-1] == size else cv2.resize(image, size)
+        chain.append(image)
+    return chain
+
+
+def _estimate(first: list[Array], second: list[Array], ratio: float, dense: Dense) -> list[Array]:
+    return pyramid_flow(
+        first,
+        second,
+        ratio=ratio,
+        window=dense.flow_window,
+        iterations=dense.flow_iterations,
+        median=dense.flow_median,
+    )
+
+
+class OriginalPyramid:
+    """As in DenseTrackStab: a flow at every scale, then a second to the frame warped back."""
+
+    def __init__(self, shape: tuple[int, ...], settings: Dense) -> None:
+        self._settings = settings
+        self._factors = scale_factors(shape, settings)
+        self._first = _finest(self._factors, settings)
+        size = np.array(shape[::-1], np.float32)
+        self._sizes = [
+            (round(w), round(h)) for w, h in ((size / f).tolist() for f in self._factors)
+        ]
+        scales = [Scale(size, (f, f)) for size, f in zip(self._sizes, self._factors, strict=True)]
+        self.scales = scales[self._first :]
+        self._previous: tuple[Array, list[Array]] | None = None
+
+    def images(self, grey: Array) -> list[Array]:
+        return _resize_chain(grey, self._sizes)[self._first :]
+
+    def textured(self, image: Array) -> Array:
+        return textured(image, self._settings.stride, scan_every_pixel=True)
+
+    def flows(self, grey: Array, boxes: Array | None) -> list[Flow]:
+        previous, self._previous = self._previous, (grey, self._expand(grey))
+        if previous is None:
+            return []
+        before, expanded = previous
+        raw = stabilised = _estimate(
+            expanded, self._previous[1], _SCALE_RATIO.item(), self._settings
+        )
+        if self._settings.stabilise:
+            mask = None if boxes is None else camera.outside_boxes(grey.shape, boxes)
+            points = camera.corner_points(before, mask)
+            homography = camera.fit_homography(points, raw[0], tolerance=1, method=cv2.RANSAC)
+            warped = self._expand(camera.warp_back(before, grey, homography))
+            stabilised = _estimate(expanded, warped, _SCALE_RATIO.item(), self._settings)
+        return list(map(Flow, raw, stabilised))[self._first :]
+
+    def motion_field(self, stabilised: Array, scale: Scale) -> Array:
+        return stabilised
+
+    def _expand(self, grey: Array) -> list[Array]:
+        frame, levels = grey.astype(np.float32), []
+        for size, factor in zip(self._sizes, self._factors, strict=True):
+            sigma = (factor - 1) / 2
+            taps = max(round(5 * sigma) | 1, 3)
+            blurred = cv2.GaussianBlur(frame, (taps, taps), sigma)
+            levels.append(expand(cv2.resize(blurred, size), radius=7, sigma=1.5))
+        return levels
+
+
+class SharedPyramid:
+    """One flow, by octaves, serves every scale. The camera's motion is subtracted from it."""
+
+    _COARSEST = 14  # pixels on the shorter side of the flow's last octave, at least
+    _CAMERA_ROWS = 16  # of the grid of points that the homography is fitted to
+    _CAMERA_TOLERANCE = 1.0  # frame pixels
+
+    def __init__(self, shape: tuple[int, ...], settings: Dense) -> None:
+        self._settings = settings
+        height, width = shape
+        factors, block = scale_factors(shape, settings), settings.block
+        self._first = _finest(factors, settings)
+        self._sizes = [
+            (round(width / f / block) * block, round(height / f / block) * block) for f in factors
+        ]
+        self.scales = [
+            Scale((w, h), (width / w, height / h)) for w, h in self._sizes[self._first :]
+        ]
+        self._zoom = min(settings.flow_size / min(shape), 1)
+        self._flow_size = round(width * self._zoom), round(height * self._zoom)
+        self._previous: tuple[Array, list[Array]] | None = None
+
+    def images(self, grey: Array) -> list[Array]:
+        return _resize_chain(grey, self._sizes)[self._first :]
+
+    def textured(self, image: Array) -> Array:
+        return textured(image, self._settings.stride)
+
+    def flows(self, grey: Array, boxes: Array | None) -> list[Flow]:
+        small = cv2.resize(grey, self._flow_size, interpolation=cv2.INTER_AREA)
+        previous, self._previous = self._previous, (small, self._expand(small))
+        if previous is None:
+            return []
+        before, expanded = previous
+        raw = stabilised = _estimate(expanded, self._previous[1], 2, self._settings)[0]
+        if self._settings.stabilise:
+            homography = camera.fit_homography(
+                self._camera_points(before, boxes),
+                raw,
+                tolerance=self._CAMERA_TOLERANCE * self._zoom,
+                method=cv2.USAC_FAST,
+            )
+            stabilised = camera.subtract_camera(raw, homography)
+        return [Flow(raw, stabilised)] * len(self.scales)
+
+    def motion_field(self, stabilised: Array, scale: Scale) -> Array:
+        width, height = scale.size
+        gain = width / stabilised.shape[2], height / stabilised.shape[1]
+        thinning = min(self._settings.block, 2)
+        return resize_flow(stabilised, (width // thinning, height // thinning), gain)
+
+    def _expand(self, small: Array) -> list[Array]:
+        octaves: list[Array] = [small.astype(np.float32)]
+        while min(octaves[-1].shape) >= 2 * self._COARSEST:
+            octaves.append(cv2.pyrDown(octaves[-1]))
+        return [expand(octave, radius=3, sigma=1.1) for octave in octaves]
+
+    def _camera_points(self, small: Array, boxes: Array | None) -> Array:
+        stride = max(min(small.shape) // self._CAMERA_ROWS, 1)
+        points = np.argwhere(textured(small, stride))[:, ::-1] * stride + stride // 2
+        if boxes is None:
+            return points
+        mask = camera.outside_boxes(small.shape, boxes * self._zoom)
+        return points[mask[points[:, 1], points[:, 0]] > 0]
+
+
+PYRAMIDS = {"shared": SharedPyramid, "original": OriginalPyramid}

@@ -1,0 +1,109 @@
+"""Sparse flow: Shi-Tomasi corners followed to the next frame by pyramidal KLT (Bouguet, 2000)."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from actionrec.arrays import Array, Arrays
+from actionrec.settings.schema import Sparse
+
+_CENTRE_MEMORY = 0.5  # share of the centre's past that is kept from one frame to the next
+_NOISE = 5  # grey levels by which a still pixel may change
+_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03)  # iterations, pixels
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """Flow vectors in frame order, a row each, in pixels."""
+
+    frame: Array  # that the vector leaves
+    x: Array
+    y: Array
+    angle: Array  # radians in -π..π, from +x towards +y (down)
+    magnitude: Array
+    centre: Array  # (n, 2) of the motion, in the vector's frame
+    drift: Array  # that frame's mean step along x
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+
+class SparseExtractor:
+    """Feed it a clip's frames in order, and `take` the vectors found so far at any time."""
+
+    lag = 1
+
+    def __init__(self, shape: tuple[int, ...], settings: Sparse) -> None:
+        self._settings = settings
+        self._previous: Array | None = None
+        self._frame = -1
+        self._centre = np.zeros(3)  # fading sums of x, y and 1
+        self._rows = [np.empty((0, 8))]
+        self.ready = 0
+
+    def feed(self, grey: Array, boxes: Array | None = None) -> None:
+        previous, self._previous = self._previous, grey
+        self._frame += 1
+        if previous is None:
+            return
+        points, steps = self._follow(previous, grey)
+        magnitude = np.hypot(*steps.T)
+        keep = (magnitude >= self._settings.min_magnitude) & (
+            magnitude <= self._settings.max_magnitude
+        )
+        self._centre *= _CENTRE_MEMORY
+        if count := np.count_nonzero(keep):
+            points, (dx, dy) = points[keep], steps[keep].T
+            self._centre += (*points.sum(axis=0), count)
+            rows = np.empty((count, 8))
+            rows[:, 0], rows[:, 1:3] = self._frame - 1, points
+            rows[:, 3], rows[:, 4] = np.arctan2(dy, dx), magnitude[keep]
+            rows[:, 5:7], rows[:, 7] = self._centre[:2] / self._centre[2], dx.mean()
+            self._rows.append(rows)
+            self.ready += int(count)
+
+    def finish(self) -> None:
+        """The clip has ended. Nothing was held back."""
+
+    def take(self) -> Arrays:
+        """The fields of `Vectors`."""
+        rows = np.concatenate(self._rows)
+        self._rows, self.ready = self._rows[:1], 0
+        _, x, y, angle, magnitude, *centre, drift = np.ascontiguousarray(rows.T, np.float32)
+        frame = rows[:, 0].astype(np.int32)
+        return vars(Vectors(frame, x, y, angle, magnitude, np.column_stack(centre), drift))
+
+    def moments(self, motion: Arrays) -> Array:
+        return motion["frame"]
+
+    def activity(self, motion: Arrays) -> tuple[Array, Array]:
+        return motion["frame"], np.ones(len(motion["frame"]))
+
+    def _follow(self, previous: Array, grey: Array) -> tuple[Array, Array]:
+        """Corners and their steps. A still pixel gives no vector, so only the changed part is read."""
+        settings, nothing = self._settings, np.empty((0, 2), np.float32)
+        mask, left, top = None, 0, 0
+        if settings.change:
+            change = cv2.absdiff(previous, grey)
+            level = max(settings.change * int(change.max()), _NOISE)
+            _, mask = cv2.threshold(change, level, 1, cv2.THRESH_BINARY)
+            x, y, width, height = cv2.boundingRect(mask)
+            if not width:
+                return nothing, nothing
+            margin = 2 * settings.window
+            left, top = max(x - margin, 0), max(y - margin, 0)
+            part = np.s_[top : y + height + margin, left : x + width + margin]
+            previous, grey, mask = previous[part], grey[part], mask[part]
+        corners = cv2.goodFeaturesToTrack(
+            previous, settings.corners, settings.quality, settings.spacing, mask=mask
+        )
+        if corners is None:
+            return nothing, nothing
+        moved, found, _ = cv2.calcOpticalFlowPyrLK(
+            previous, grey, corners, corners.copy(),
+            winSize=(settings.window, settings.window), maxLevel=3, criteria=_STOP,
+        )  # fmt: skip
+        found = found.ravel() > 0
+        start, end = corners.reshape(-1, 2)[found], moved.reshape(-1, 2)[found]
+        return start + np.float32([left, top]), end - start

@@ -1,0 +1,212 @@
+"""Improved dense trajectories (Wang and Schmid, 2013), streamed from grey frames."""
+
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from actionrec.arrays import Array, Arrays
+from actionrec.errors import ClipError
+from actionrec.motion.actor import Actor
+from actionrec.motion.histograms import Describer, Region, quantise
+from actionrec.motion.pyramids import PYRAMIDS, Flow, Pyramid, Scale
+from actionrec.motion.tracker import DX, DY, Cohort, Tracker, X, Y
+from actionrec.native.jit import kernel
+from actionrec.settings.schema import Dense
+
+
+@dataclass(frozen=True)
+class Tracks:
+    """Finished tracks, a row each, in frame pixels. Cut-short ones are stretched to full length."""
+
+    frame: Array  # of the last point
+    span: Array  # frames from the first point to the last
+    scale: Array  # how much smaller than the frame the image was that it was followed in
+    origin: Array  # (n, 2) the first point
+    path: Array  # (n, length, 2) the later points, from the origin
+    steps: Array  # (n, length, 2) stabilised displacement in a frame
+    place: Array  # (n, 2) from the centre of the action, in units of its spread
+    hog: Array  # this and the next three are integers, whose largest value stands for 1
+    hof: Array
+    mbhx: Array
+    mbhy: Array
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @property
+    def points(self) -> Array:
+        """(n, length + 1, 2) positions in the frame."""
+        return self.origin[:, None] + np.pad(self.path, ((0, 0), (1, 0), (0, 0)))
+
+
+def shape_descriptor(steps: Array) -> Array:
+    """A track's steps over their total length: (n, 2 length)."""
+    steps = steps.astype(np.float32)
+    length = np.sqrt(steps[..., 0] ** 2 + steps[..., 1] ** 2).sum(axis=1, keepdims=True)
+    return steps.reshape(len(steps), 2 * steps.shape[1]) / np.maximum(length, 1e-6)
+
+
+@dataclass(frozen=True)
+class _Kept:
+    """A cohort that passed, while its histograms are collected."""
+
+    cohort: Cohort
+    scale: Scale
+    patches: Array
+    region: Region
+    sums: Array
+
+
+class _Level:
+    """One scale. Frames wait here until all tracks through them are judged, then are described."""
+
+    def __init__(self, pyramid: Pyramid, scale: Scale, actor: Actor, settings: Dense) -> None:
+        self._pyramid, self._scale, self._actor = pyramid, scale, actor
+        self._length = settings.track_length
+        self._tracker, self._describer = Tracker(scale, settings), Describer(scale.size, settings)
+        self._image = np.empty(0)
+        self._waiting: deque[tuple[int, Array, Array]] = deque()
+        self._kept: deque[_Kept] = deque()
+
+    def feed(self, frame: int, image: Array, flow: Flow | None) -> list[_Kept]:
+        done = []
+        if flow is not None:
+            self._waiting.append((frame - 1, self._image, flow.stabilised))
+            if (cohort := self._tracker.step(frame, flow)) is not None:
+                self._keep(cohort)
+                done = self._describe_next()
+        self._tracker.sample(frame, self._pyramid.textured(image))
+        self._image = image
+        return done
+
+    def finish(self) -> list[_Kept]:
+        for cohort in self._tracker.finish():
+            self._keep(cohort)
+        done = []
+        while self._waiting:
+            done += self._describe_next()
+        return done + list(self._kept)
+
+    def _keep(self, cohort: Cohort) -> None:
+        if count := len(cohort.spans):
+            self._actor.add(cohort, self._scale)
+            patches, region = self._describer.place_patches(cohort.paths, cohort.spans)
+            sums = self._describer.blank(count)
+            self._kept.append(_Kept(cohort, self._scale, patches, region, sums))
+
+    def _describe_next(self) -> list[_Kept]:
+        frame, image, stabilised = self._waiting.popleft()
+        crossing = [kept for kept in self._kept if kept.cohort.start <= frame]
+        if not crossing:
+            return []
+        lefts, tops, rights, bottoms = zip(*(kept.region for kept in crossing), strict=True)
+        field = self._pyramid.motion_field(stabilised, self._scale)
+        self._describer.look_at(image, field, (min(lefts), min(tops), max(rights), max(bottoms)))
+        for kept in crossing:
+            self._describer.add(
+                kept.patches, kept.cohort.spans, frame - kept.cohort.start, kept.sums
+            )
+        complete = frame + 1 - crossing[0].cohort.start == self._length
+        return [self._kept.popleft()] if complete else []
+
+
+class DenseExtractor:
+    """Feed it a clip's frames in order, and `take` the tracks finished so far at any time."""
+
+    def __init__(self, shape: tuple[int, ...], settings: Dense) -> None:
+        if min(shape) < settings.patch:
+            raise ClipError(
+                f"frames of {shape[1]}x{shape[0]} are smaller than dense.patch ({settings.patch})"
+            )
+        self._settings = settings
+        self._pyramid: Pyramid = PYRAMIDS[settings.pyramid](shape, settings)
+        self._actor = Actor(settings.track_length)
+        self._levels = [
+            _Level(self._pyramid, s, self._actor, settings) for s in self._pyramid.scales
+        ]
+        self._frame = 0
+        self.lag = 3 * settings.track_length // 2
+        self._done: list[_Kept] = []
+        self._places = [np.empty((0, 2), np.float32)]
+
+    @property
+    def ready(self) -> int:
+        """How many tracks `take` would give."""
+        return sum(len(kept.sums) for kept in self._done)
+
+    def feed(self, grey: Array, boxes: Array | None = None) -> None:
+        """`boxes` are (n, 4) people, to be left out of the estimate of the camera's motion."""
+        flows = self._pyramid.flows(grey, boxes) or [None] * len(self._levels)
+        self._actor.begin(self._frame)
+        done = []
+        for level, image, flow in zip(self._levels, self._pyramid.images(grey), flows, strict=True):
+            done += level.feed(self._frame, image, flow)
+        self._complete(done)
+        self._frame += 1
+
+    def finish(self) -> None:
+        """The clip has ended."""
+        rest = [kept for level in self._levels for kept in level.finish()]
+        self._complete(sorted(rest, key=lambda kept: kept.cohort.start))
+
+    def _complete(self, done: list[_Kept]) -> None:
+        self._done += done
+        self._places += [self._actor.places(kept.cohort, kept.scale) for kept in done]
+
+    def take(self) -> Arrays:
+        """The fields of `Tracks`, ordered by first frame, then scale, then place."""
+        done, self._done = self._done or [self._nothing()], []
+        places, self._places = np.concatenate(self._places), self._places[:1]
+        counts = [len(kept.sums) for kept in done]
+        spans = np.concatenate([kept.cohort.spans for kept in done])
+        factors = np.repeat(np.float32([kept.scale.factor for kept in done]), counts, axis=0)
+        paths = np.concatenate([kept.cohort.paths for kept in done])
+        path, steps = _stretch(paths, spans, factors)
+        real = f"float{2 * self._settings.bits}"
+        return {
+            "frame": np.repeat(np.int32([kept.cohort.start for kept in done]), counts) + spans,
+            "span": spans.astype(np.uint8),
+            "scale": factors[:, X],
+            "origin": paths[:, 0, :2] * factors,
+            "path": path.astype(real),
+            "steps": steps.astype(real),
+            "place": places.astype(real),
+            **quantise(np.concatenate([kept.sums for kept in done]), self._settings.bits),
+        }
+
+    def moments(self, motion: Arrays) -> Array:
+        """The middle of each track."""
+        return motion["frame"] - (motion["span"] + 1) // 2
+
+    def activity(self, motion: Arrays) -> tuple[Array, Array]:
+        length, span = self._settings.track_length, motion["span"][:, None].astype(int)
+        frames = motion["frame"][:, None] - span + np.arange(length) * span // length
+        steps = motion["steps"].astype(np.float32)
+        moving = steps[..., 0] ** 2 + steps[..., 1] ** 2 > self._settings.stillness**2
+        return frames[moving], np.full(moving.sum(), 1 / length)
+
+    def _nothing(self) -> _Kept:
+        scale = self._pyramid.scales[0]
+        paths = np.empty((0, self._settings.track_length + 1, 4), np.float32)
+        sums = Describer(scale.size, self._settings).blank(0)
+        return _Kept(Cohort(0, paths, np.empty(0, np.int32)), scale, paths, (0, 0, 0, 0), sums)
+
+
+@kernel
+def _stretch(paths: Array, spans: Array, factors: Array) -> tuple[Array, Array]:
+    """Points and steps in frame pixels, interpolated so that every track has the full count."""
+    count, length = len(spans), paths.shape[1] - 1
+    path, steps = np.empty((count, length, 2), np.float32), np.empty((count, length, 2), np.float32)
+    for n in range(count):
+        for i in range(length):
+            point, step = (i + 1) * spans[n] / length, i * (spans[n] - 1) / (length - 1)
+            p, s = min(int(point), spans[n] - 1), min(int(step), spans[n] - 2)
+            for axis, d_axis in ((X, DX), (Y, DY)):
+                a, b = paths[n, p, axis], paths[n, p + 1, axis]
+                path[n, i, axis] = (a + (b - a) * (point - p) - paths[n, 0, axis]) * factors[
+                    n, axis
+                ]
+                a, b = paths[n, s, d_axis], paths[n, s + 1, d_axis]
+                steps[n, i, axis] = (a + (b - a) * (step - s)) * factors[n, axis]
+    return path, steps
