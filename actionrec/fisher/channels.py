@@ -1,0 +1,31 @@
+"""The descriptors that can be encoded: what each is read from, and its mirror image."""
+
+import numpy as np
+
+from actionrec.arrays import Array, Arrays
+from actionrec.fisher.codebook import Mirror
+from actionrec.motion import histograms
+from actionrec.motion.kinematics import mirror_signs
+from actionrec.motion.trajectories import shape_descriptor
+from actionrec.settings.schema import Dense
+
+
+def stored_as(channel: str) -> str:
+    return "steps" if channel == "shape" else channel
+
+
+def descriptors(channel: str, motion: Arrays) -> Array:
+    """(tracks, length) float32."""
+    stored = motion[stored_as(channel)]
+    if channel in histograms.NAMES:
+        return histograms.dequantise(stored)
+    return shape_descriptor(stored) if channel == "shape" else stored.astype(np.float32)
+
+
+def mirror(channel: str, dense: Dense) -> Mirror:
+    if channel in histograms.NAMES:
+        order = histograms.mirror_order(channel, dense)
+        return Mirror(order, np.ones(len(order)))
+    length = dense.track_length
+    signs = np.tile([-1, 1], length) if channel == "shape" else mirror_signs(length)
+    return Mirror(np.arange(len(signs)), signs)

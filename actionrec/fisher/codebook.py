@@ -1,0 +1,128 @@
+"""A channel's codebook: PCA, the track's place appended, and a Gaussian mixture.
+
+A codebook can be symmetric under the mirror that exchanges left and right. Each principal axis
+is then even or odd, and the Gaussians come in mirrored pairs, so the Fisher vector of a
+mirrored clip is the clip's own with its odd part negated. It costs no second encoding.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from actionrec.arrays import Array, Arrays
+from actionrec.fisher.mixture import Mixture, fit_mixture, improve
+from actionrec.settings.schema import Fisher
+
+_MOST_FADING = 10  # in log weight, so that sums stay clear of slow denormals
+_WHITENING_FLOOR = 1e-4  # of the largest variance; weaker axes are not blown up
+
+
+@dataclass(frozen=True)
+class Mirror:
+    """A descriptor's mirror image is `descriptor[order] * signs`."""
+
+    order: Array
+    signs: Array
+
+    def __call__(self, descriptors: Array) -> Array:
+        return descriptors[..., self.order] * self.signs
+
+
+@dataclass(frozen=True)
+class Codebook:
+    basis: Array  # (descriptor, dimensions); the columns that take the place are zero
+    place_basis: Array  # (2, dimensions)
+    offset: Array  # (dimensions,)
+    parity: Array  # (dimensions,) of ±1, or empty if the codebook is not symmetric
+    focus: Array  # (1,) how quickly a track's weight falls with its distance from the centre
+    mixture: Mixture
+
+    def project(self, descriptors: Array, place: Array | None) -> Array:
+        samples = descriptors.astype(np.float32, copy=False) @ self.basis
+        if place is not None and self.place_basis.any():
+            samples += place @ self.place_basis
+        samples -= self.offset
+        return samples
+
+    def statistics(self, descriptors: Array, place: Array | None = None) -> Array:
+        weights = None
+        if place is not None:
+            place = place.astype(np.float32)
+            distances = place[:, 0] ** 2 + place[:, 1] ** 2
+            weights = np.exp(-np.minimum(self.focus * distances, _MOST_FADING))
+        return self.mixture.statistics(self.project(descriptors, place), weights)
+
+    def vector(self, statistics: Array) -> Array:
+        """The improved Fisher vector: (1, 2KD), or (2, KD) for its even and odd parts."""
+        vector = improve(self.mixture.gradient(statistics))
+        if not self.parity.size:
+            return vector[None]
+        own, partner = vector.reshape(2, 2, -1, len(self.parity)).swapaxes(0, 1)
+        partner[0] *= self.parity
+        return np.stack([own + partner, own - partner]).reshape(2, -1) * np.float32(0.5**0.5)
+
+    def arrays(self) -> Arrays:
+        return {k: v for k, v in vars(self).items() if k != "mixture"} | {
+            name: getattr(self.mixture, name) for name in ("weights", "means", "variances")
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Codebook":
+        mixture = Mixture(arrays["weights"], arrays["means"], arrays["variances"])
+        return cls(
+            *(arrays[k] for k in ("basis", "place_basis", "offset", "parity", "focus")), mixture
+        )  # type: ignore[call-arg]
+
+
+def fit_codebook(
+    descriptors: Array, settings: Fisher, place: Array | None = None, mirror: Mirror | None = None
+) -> Codebook:
+    """Fit on (n, descriptor) samples, with their (n, 2) places if there are any."""
+    mirror = mirror if settings.mirror else None
+    axes, centre, parity = _principal_axes(descriptors, settings, mirror)
+    samples, copies = (descriptors @ axes - centre), 0 if place is None else settings.place
+    place_basis = np.zeros((2, len(centre) + 2 * copies), np.float32)
+    if place is not None and copies:  # each copy spreads as much as a principal axis does
+        gains = samples.std(axis=0).mean() / (place.astype(float).std(axis=0) + 1e-3)
+        place_basis[:, len(centre) :] = np.tile(np.diag(gains), copies)
+        samples = np.hstack([samples, place.astype(np.float32) @ place_basis[:, len(centre) :]])
+    parity = np.r_[parity, np.tile([-1, 1], copies)].astype(np.float32)
+    gaussians = max(min(settings.gaussians, len(samples) // settings.tracks_per_gaussian), 2)
+    mixture = fit_mixture(
+        samples,
+        gaussians,
+        iterations=settings.iterations,
+        seed=settings.seed,
+        parity=parity if mirror else None,
+    )
+    basis, offset = np.pad(axes, ((0, 0), (0, 2 * copies))), np.pad(centre, (0, 2 * copies))
+    return Codebook(
+        basis,
+        place_basis,
+        offset,
+        parity if mirror else parity[:0],
+        np.float32([settings.focus]),
+        mixture,
+    )
+
+
+def _principal_axes(
+    descriptors: Array, settings: Fisher, mirror: Mirror | None
+) -> tuple[Array, Array, Array]:
+    """The axes as columns, the mean along them, and each one's parity."""
+    from sklearn.decomposition import PCA
+
+    samples = descriptors.astype(np.float64)
+    if mirror:
+        samples = np.vstack([samples, mirror(samples)])
+    count = min(max(int(samples.shape[1] * settings.keep), 1), len(samples))
+    with np.errstate(invalid="ignore"):  # its variance ratios, when nothing varies
+        pca = PCA(count, svd_solver="covariance_eigh").fit(samples)
+    axes, parity = pca.components_, np.ones(count)
+    if mirror:  # exact already, unless two variances tie
+        parity = np.where(np.sum(axes * mirror(axes), axis=1) < 0, -1, 1)
+        axes = (axes + parity[:, None] * mirror(axes)) / 2
+    if settings.whiten:
+        variances = pca.explained_variance_
+        axes = axes / np.sqrt(variances + _WHITENING_FLOOR * variances[0] + 1e-12)[:, None]
+    return np.ascontiguousarray(axes.T, np.float32), (axes @ pca.mean_).astype(np.float32), parity

@@ -1,0 +1,80 @@
+"""The Fisher encoder as a scikit-learn transformer."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import check_array, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from actionrec.arrays import Array
+from actionrec.fisher.codebook import fit_codebook
+from actionrec.fisher.sampling import quotas
+from actionrec.settings.schema import Fisher
+
+
+class FisherEncoder(TransformerMixin, BaseEstimator):
+    """PCA, a diagonal Gaussian mixture and improved Fisher vectors.
+
+    A sample is one clip: an (n, d) array of its descriptors, where n may differ or be 0.
+    After `fit`, `codebook_` holds the projection and the mixture.
+    """
+
+    def __init__(
+        self,
+        n_components: int = 128,
+        *,
+        keep: float = 0.5,
+        whiten: bool = True,
+        max_samples: int = 100_000,
+        max_iter: int = 10,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.keep = keep
+        self.whiten = whiten
+        self.max_samples = max_samples
+        self.max_iter = max_iter
+        self.random_state = random_state
+
+    def fit(self, X: Sequence[Array], y: object = None) -> Self:
+        clips, random = _checked(X), check_random_state(self.random_state)
+        shares = quotas(np.array([len(clip) for clip in clips]), self.max_samples)
+        if not 2 <= self.n_components <= shares.sum():
+            raise ValueError(
+                f"n_components must be from 2 to the {shares.sum()} descriptors sampled"
+            )
+        if not 0 < self.keep <= 1:
+            raise ValueError("keep must be over 0 and at most 1")
+        samples = [
+            clip[random.permutation(len(clip))[:n]] for clip, n in zip(clips, shares, strict=True)
+        ]
+        settings = Fisher(
+            gaussians=self.n_components,
+            tracks_per_gaussian=1,
+            iterations=self.max_iter,
+            keep=self.keep,
+            whiten=self.whiten,
+            seed=random.randint(2**31),
+        )
+        self.codebook_ = fit_codebook(np.vstack(samples), settings)
+        self.n_features_in_ = clips[0].shape[1]
+        return self
+
+    def transform(self, X: Sequence[Array]) -> Array:
+        """(clips, 2 n_components kept dimensions): every mean part, then every variance part."""
+        check_is_fitted(self)
+        clips = _checked(X)
+        if clips[0].shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {clips[0].shape[1]} features, but fit saw {self.n_features_in_}"
+            )
+        return np.vstack([self.codebook_.vector(self.codebook_.statistics(clip)) for clip in clips])
+
+
+def _checked(clips: Sequence[Array]) -> list[Array]:
+    arrays = [check_array(clip, dtype=np.float32, ensure_min_samples=0) for clip in clips]
+    if len({array.shape[1] for array in arrays}) != 1:
+        raise ValueError("X must be one or more (n, d) arrays with the same d")
+    return arrays

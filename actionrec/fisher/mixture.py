@@ -1,0 +1,167 @@
+"""A diagonal Gaussian mixture: its statistics, its fit by EM, and the Fisher vector.
+
+Statistics are a (components, 1 + 2 dimensions) array of Σγ, Σγx and Σγx², with γ a component's
+posterior. They add up over samples, so a clip can be read in pieces and windows can share work.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from actionrec.arrays import Array
+from actionrec.native.jit import kernel
+from actionrec.native.lanes import WIDTH, above, larger, largest, load, lowest_bit, splat, store
+
+_NEGLIGIBLE = np.float32(7)  # components this far below the best log-density get no posterior
+_BLOCK = 256  # samples whose log-densities fit in the processor's cache
+_FLOAT32_RUN = 64 * _BLOCK  # samples summed in float32 before the sums move to float64
+_SEEDS_PER_COMPONENT = 16  # samples that k-means++ chooses from
+_VARIANCE_FLOOR = 1e-2  # of the samples' own variance in that dimension
+
+
+@dataclass(frozen=True)
+class Mixture:
+    weights: Array  # (components,)
+    means: Array  # (components, dimensions)
+    variances: Array  # (components, dimensions)
+
+    @cached_property
+    def _log_density(self) -> Array:
+        """The matrix that takes [1, x, x²] to each component's log-density, padded to whole lanes."""
+        precisions = 1 / self.variances
+        constant = np.log(self.weights) + 0.5 * np.sum(
+            np.log(precisions) - self.means**2 * precisions, axis=1
+        )
+        terms = np.column_stack([constant, self.means * precisions, -0.5 * precisions]).T
+        padded = np.pad(terms, [(0, -length % WIDTH) for length in terms.shape])
+        padded[0, len(constant) :] = -1e30
+        return np.ascontiguousarray(padded, np.float32)
+
+    def statistics(self, samples: Array, weights: Array | None = None) -> Array:
+        """Sum over (n, dimensions) samples. This is both the E-step and the encoder."""
+        samples = np.ascontiguousarray(samples, np.float32)
+        weights = (
+            np.ones(len(samples), np.float32) if weights is None else weights.astype(np.float32)
+        )
+        matrix, (components, dimensions) = self._log_density, self.means.shape
+        powers = np.zeros((_BLOCK, len(matrix)), np.float32)
+        densities = np.empty((_BLOCK, matrix.shape[1]), np.float32)
+        statistics = np.zeros((components, 1 + 2 * dimensions))
+        for run in range(0, len(samples), _FLOAT32_RUN):
+            sums = np.zeros(matrix.shape[::-1], np.float32)
+            for start in range(run, min(run + _FLOAT32_RUN, len(samples)), _BLOCK):
+                count = _fill_powers(samples, start, powers)
+                np.matmul(powers[:count], matrix, out=densities[:count])
+                _add_posteriors(densities, powers, weights[start : start + count], sums)
+            statistics += sums[:components, : statistics.shape[1]]
+        return statistics
+
+    def gradient(self, statistics: Array) -> Array:
+        """The Fisher vector before normalisation (Perronnin et al., 2010), in VLFeat's order.
+
+        With z = (x - μ) / σ, all the mean parts Σγz / (n √w), then all the variance parts
+        Σγ(z² - 1) / (n √(2w)). Statistics of only the first components give only their parts.
+        """
+        count, first, second = _split(statistics)
+        means, variances = self.means[: len(count)], self.variances[: len(count)]
+        scale = 1 / (max(count.sum(), 1e-12) * np.sqrt(self.weights[: len(count), None]))
+        mean_part = (first - count * means) / np.sqrt(variances)
+        variance_part = (second - (2 * first - count * means) * means) / variances - count
+        return np.concatenate([mean_part * scale, variance_part * (scale / 2**0.5)], axis=None)
+
+
+def improve(gradient: Array) -> Array:
+    """The signed square root, then unit length. A clip with no samples stays all zero."""
+    gradient = gradient.astype(np.float32)
+    size = np.abs(gradient)
+    return np.copysign(np.sqrt(size / max(size.sum(), np.float32(1e-20))), gradient)
+
+
+def fold_mirror(statistics: Array, parity: Array) -> Array:
+    """For a symmetric mixture, the first half's statistics of the samples and their mirror images.
+
+    Component k + K/2 is component k with each mean times `parity` (±1), and so is a mirrored sample.
+    """
+    half = len(statistics) // 2
+    return statistics[:half] + statistics[half:] * np.r_[1, parity, np.ones_like(parity)]
+
+
+def fit_mixture(
+    samples: Array, components: int, *, iterations: int, seed: int, parity: Array | None = None
+) -> Mixture:
+    """EM from k-means++ seeds. With `parity`, components come in mirrored pairs."""
+    from sklearn.cluster import kmeans_plusplus
+
+    free = components if parity is None else components // 2
+    chosen = np.random.default_rng(seed).permutation(len(samples))[: _SEEDS_PER_COMPONENT * free]
+    means, _ = kmeans_plusplus(samples[chosen], free, random_state=seed, n_local_trials=1)
+    spread = samples.var(axis=0, dtype=np.float64) + 1e-9
+    mixture = _paired(np.ones(free), means.astype(float), np.tile(spread / 4, (free, 1)), parity)
+    for _ in range(iterations):
+        mixture = em_step(mixture, samples, _VARIANCE_FLOOR * spread, parity)
+    return mixture
+
+
+def em_step(mixture: Mixture, samples: Array, floor: Array, parity: Array | None = None) -> Mixture:
+    statistics = mixture.statistics(samples)
+    count, first, second = _split(statistics if parity is None else fold_mirror(statistics, parity))
+    # A trace of the old component keeps one that won no samples defined.
+    trace, old = 1e-3, slice(len(count))
+    count = count + trace
+    means = (first + trace * mixture.means[old]) / count
+    squares = (second + trace * (mixture.variances[old] + mixture.means[old] ** 2)) / count
+    return _paired(np.maximum(count[:, 0], 1), means, np.maximum(squares - means**2, floor), parity)
+
+
+def _paired(counts: Array, means: Array, variances: Array, parity: Array | None) -> Mixture:
+    if parity is not None:
+        counts, variances = np.tile(counts, 2), np.tile(variances, (2, 1))
+        means = np.vstack([means, means * parity])
+    return Mixture(counts / counts.sum(), means, variances)
+
+
+def _split(statistics: Array) -> list[Array]:
+    return np.split(statistics, [1, 1 + statistics.shape[1] // 2], axis=1)
+
+
+@kernel
+def _fill_powers(samples: Array, start: int, powers: Array) -> int:
+    count, dimensions = min(len(powers), len(samples) - start), samples.shape[1]
+    pitch, whole = powers.shape[1], dimensions // WIDTH * WIDTH
+    for n in range(count):
+        powers[n, 0] = 1
+        for d in range(0, whole, WIDTH):
+            x = load(samples, (start + n) * dimensions + d)
+            store(powers, n * pitch + 1 + d, x)
+            store(powers, n * pitch + 1 + dimensions + d, x * x)
+        for d in range(whole, dimensions):
+            powers[n, 1 + d] = samples[start + n, d]
+            powers[n, 1 + dimensions + d] = samples[start + n, d] ** 2
+    return count
+
+
+@kernel
+def _add_posteriors(densities: Array, powers: Array, weights: Array, sums: Array) -> None:
+    """Only a few components matter to a sample: find them by bit masks, and touch no others."""
+    components, pitch = sums.shape
+    near, shares = np.empty(components, np.int64), np.empty(components, np.float32)
+    for n in range(len(weights)):
+        row, peaks = n * components, splat(-np.inf)
+        for k in range(0, components, WIDTH):
+            peaks = larger(peaks, load(densities, row + k))
+        best, found, total = largest(peaks), 0, np.float32(0)
+        for first in range(0, components, 64):
+            bits = 0
+            for k in range(first, min(first + 64, components), WIDTH):
+                bits |= above(load(densities, row + k) - best, -_NEGLIGIBLE) << (k - first)
+            while bits:
+                near[found] = first + lowest_bit(bits)
+                shares[found] = np.exp(densities[n, near[found]] - best)
+                total += shares[found]
+                found += 1
+                bits &= bits - 1
+        for i in range(found):
+            at, posterior = near[i] * pitch, shares[i] / total * weights[n]
+            for d in range(0, pitch, WIDTH):
+                store(sums, at + d, load(sums, at + d) + load(powers, n * pitch + d) * posterior)
