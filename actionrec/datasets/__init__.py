@@ -1,0 +1,1 @@
+"""Which clips there are, what they are called, and which train and which test."""

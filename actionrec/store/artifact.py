@@ -1,0 +1,244 @@
+"""An artifact: an HDF5 file of plain, checksummed arrays that says what it is and what made it."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import h5py
+import msgspec
+import numpy as np
+
+from actionrec.arrays import Array, Arrays
+from actionrec.errors import ActionrecError, ClipError
+from actionrec.store.atomic import publishing
+from actionrec.store.kinds import KINDS
+
+FORMAT_VERSION = 1
+_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+_LIBRARY_VERSIONS = ("v108", "v108")  # the oldest that checksums its metadata
+_CHUNK_BYTES = 1 << 18
+_HDF5_ERRORS = (OSError, KeyError, RuntimeError, ValueError)  # as h5py reports a broken file
+
+
+def fingerprint(*parts: object) -> str:
+    """A hash of settings, other fingerprints, and anything else that JSON can hold."""
+    return hashlib.sha256(msgspec.json.encode([FORMAT_VERSION, *parts])).hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Header:
+    kind: str
+    fingerprint: str
+    settings: object = field(default_factory=dict)  # those that made it, by section
+
+
+class Writer:
+    def __init__(self, file: h5py.File, kind: str) -> None:
+        self._file, self._units = file, KINDS[kind].units if kind in KINDS else {}
+        self._growing: dict[str, h5py.Dataset] = {}
+
+    def note(self, **attributes: object) -> None:
+        self._file.attrs.update(attributes)
+
+    def put(self, arrays: Mapping[str, Any]) -> None:
+        """Store whole arrays. Text is stored as fixed-length UTF-8."""
+        for name, values in arrays.items():
+            array = np.atleast_1d(values)
+            if array.dtype.kind == "U":
+                array = np.char.encode(array, "utf-8", "surrogateescape")
+                array = array.astype(h5py.string_dtype("utf-8", max(array.itemsize, 1)))
+            self._create(name, array, growing=False)
+
+    def append(self, arrays: Arrays) -> None:
+        """Add rows to arrays, creating them the first time."""
+        for name, rows in arrays.items():
+            if (dataset := self._growing.get(name)) is None:
+                self._growing[name] = self._create(name, rows, growing=True)
+            elif len(rows):
+                dataset.resize(len(dataset) + len(rows), axis=0)
+                dataset[-len(rows) :] = rows
+
+    def _create(self, name: str, array: Array, *, growing: bool) -> h5py.Dataset:
+        layout: dict[str, Any] = {}
+        if array.size or (growing and all(array.shape[1:])):
+            # Equal chunks that the first rows fill, so that a short clip wastes no space.
+            pieces = -(-array.nbytes // _CHUNK_BYTES)
+            rows = -(-len(array) // pieces) if pieces else 256
+            layout = {"chunks": (rows, *array.shape[1:]), "fletcher32": True}
+            layout |= {"maxshape": (None, *array.shape[1:])} if growing else {}
+        dataset = self._file.create_dataset(name, data=array, **layout)
+        if name in self._units:
+            dataset.attrs["units"] = self._units[name]
+        return dataset
+
+
+class Reader:
+    def __init__(self, path: Path, file: h5py.File) -> None:
+        self.path, self._file = path, file
+
+    def __getitem__(self, name: str) -> Array:
+        with _explaining_damage(self.path):
+            array: Array = self._file[name][()]
+        return (
+            np.char.decode(array, "utf-8", "surrogateescape") if array.dtype.kind == "S" else array
+        )
+
+    @property
+    def notes(self) -> dict[str, Any]:
+        """The file's attributes, as plain Python values."""
+        with _explaining_damage(self.path):
+            notes = {name: np.asarray(value).tolist() for name, value in self._file.attrs.items()}
+            return notes | {"settings": msgspec.json.decode(notes["settings"])}
+
+    def layout(self, group: str = "/") -> dict[str, tuple[tuple[int, ...], str]]:
+        """The shape and type of every array in a group and below it, named from there."""
+        found = {}
+
+        def visit(name: str, item: h5py.HLObject) -> None:
+            if isinstance(item, h5py.Dataset):
+                found[name] = item.shape, "text" if item.dtype.kind == "S" else item.dtype.name
+
+        with _explaining_damage(self.path):
+            if group in self._file:
+                self._file[group].visititems(visit)
+        return found
+
+    def group(self, group: str = "/") -> Arrays:
+        return {name: self[f"{group}/{name}"] for name in self.layout(group)}
+
+    def count(self, name: str) -> int:
+        with _explaining_damage(self.path):
+            return len(self._file[name])
+
+    def pieces(self, names: Iterable[str], rows: int = 16_384) -> Iterator[Arrays]:
+        """Equally long arrays, `rows` at a time. Empty ones give one empty piece."""
+        with _explaining_damage(self.path):
+            datasets = {name: self._file[name] for name in names}
+            for start in range(0, max(1, *map(len, datasets.values())), rows):
+                yield {name: dataset[start : start + rows] for name, dataset in datasets.items()}
+
+
+@contextmanager
+def writing(path: Path, header: Header) -> Iterator[Writer]:
+    """Replace `path` atomically, unless it holds something other than this kind of artifact."""
+    status(path, header)
+    with publishing(path) as temporary:
+        # No chunk cache: a full disk then fails the write that meets it, not some later clean-up.
+        file = h5py.File(temporary, "x", libver=_LIBRARY_VERSIONS, locking=False, rdcc_nbytes=0)
+        try:
+            writer = Writer(file, header.kind)
+            writer.note(
+                kind=header.kind,
+                format_version=FORMAT_VERSION,
+                fingerprint=header.fingerprint,
+                settings=msgspec.json.encode(header.settings).decode(),
+            )
+            yield writer
+        except BaseException:
+            with suppress(*_HDF5_ERRORS):
+                file.close()
+            raise
+        try:
+            file.close()
+        except RuntimeError as error:
+            raise OSError(str(error)) from error
+
+
+@contextmanager
+def reading(path: Path, kind: str = "", expected: str = "") -> Iterator[Reader]:
+    """Open an artifact, checking its kind and fingerprint if they are given.
+
+    The record of a clip that failed raises that failure again.
+    """
+    if not path.is_file():
+        raise ActionrecError(f"{path}: " + ("is a folder" if path.is_dir() else "no such file"))
+    with _explaining_damage(path):
+        file = h5py.File(path, "r", locking=False, rdcc_nbytes=0)
+    with file:
+        with _explaining_damage(path):
+            _check_kind(path, file, kind)
+            if expected and file.attrs["fingerprint"] != expected:
+                raise ActionrecError(f"{path} is out of date. Run the stage that makes it again")
+            if "error" in file.attrs:
+                raise ClipError(file.attrs["error"])
+        yield Reader(path, file)
+
+
+@contextmanager
+def _explaining_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except _HDF5_ERRORS as error:
+        if not _may_be_ours(path):
+            raise ActionrecError(f"{path} is not an actionrec file") from error
+        raise ActionrecError(
+            f"{path} is damaged ({error}). Delete it and run the stage that made it again"
+        ) from error
+
+
+@dataclass(frozen=True)
+class Status:
+    state: str  # "done", "failed", "stale", "damaged" or "missing"
+    error: str = ""
+
+
+def status(path: Path, header: Header) -> Status:
+    """How the file at `path` stands to the artifact that belongs there. Foreign files are refused."""
+    try:
+        stat = path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return Status("missing")
+    found, state = _look(path, header.kind, (stat.st_ino, stat.st_size, stat.st_ctime_ns))
+    return state if found in (header.fingerprint, None) else Status("stale")
+
+
+@lru_cache(maxsize=1 << 16)
+def _look(path: Path, kind: str, version: tuple[int, ...]) -> tuple[str | None, Status]:
+    """Chained stages ask about a file several times. It is opened once for each `version`."""
+    remedy = ". Move it or choose another output"
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            _check_kind(path, file, kind, remedy)
+            error = file.attrs["error"] if "error" in file.attrs else ""
+            return file.attrs["fingerprint"], Status("failed" if error else "done", error)
+    except _HDF5_ERRORS as error:
+        if _may_be_ours(path):
+            return None, Status("damaged")
+        raise ActionrecError(f"{path} is not an actionrec file{remedy}") from error
+
+
+def is_intact(path: Path, header: Header) -> bool:
+    """Whether a small artifact is up to date and passes its checksums."""
+    if status(path, header).state != "done":
+        return False
+    try:
+        with reading(path) as file:
+            file.group()
+    except ActionrecError:
+        return False
+    return True
+
+
+def _check_kind(path: Path, file: h5py.File, kind: str, remedy: str = "") -> None:
+    attributes = file.attrs
+    if "format_version" not in attributes or "kind" not in attributes:
+        raise ActionrecError(f"{path} is not an actionrec file{remedy}")
+    if (version := attributes["format_version"]) > FORMAT_VERSION:
+        raise ActionrecError(
+            f"{path} has format version {version}, newer than this actionrec's "
+            f"({FORMAT_VERSION}). Upgrade actionrec"
+        )
+    if kind and (found := attributes["kind"]) != kind:
+        raise ActionrecError(f"{path} holds {found}, not {kind}{remedy}")
+
+
+def _may_be_ours(path: Path) -> bool:
+    """Whether a file that HDF5 cannot read is empty, or began as our files do."""
+    if path.is_dir():
+        return False
+    with path.open("rb") as file:
+        return (_SIGNATURE + b"\x02").startswith(file.read(len(_SIGNATURE) + 1))

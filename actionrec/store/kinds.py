@@ -1,0 +1,60 @@
+"""The kinds of artifact: the command that makes each, the settings behind it, and its units."""
+
+from dataclasses import dataclass, field
+
+DENSE, SPARSE = "dense flow", "sparse flow"
+MODELS, KINEMATIC, CODEBOOK, FISHER = "models", "kinematics", "codebook", "fisher vectors"
+APPEARANCE, PREDICTIONS, METRICS = "appearance", "predictions", "metrics"
+RECOGNIZER, TIMELINE = "recognizer", "timeline"
+
+
+@dataclass(frozen=True)
+class Kind:
+    command: str
+    sections: tuple[str, ...] = ()  # of the settings, from every stage up to this one
+    units: dict[str, str] = field(default_factory=dict)
+
+
+_FRAMES = {"frame": "working frames from 0", "times": "s", "numbers": "decoded frames from 0"}
+_STEP = "px per working frame"
+_ENCODED = ("video", "dense", "kinematic", "fisher")
+
+KINDS = {
+    DENSE: Kind(
+        "extract-flow --flow dense",
+        ("video", "dense"),
+        _FRAMES
+        | {"span": "working frames", "origin": "px", "path": "px", "steps": _STEP}
+        | {"place": "spreads of the motion"}
+        | dict.fromkeys(("hog", "hof", "mbhx", "mbhy"), "1 / the largest integer of its type"),
+    ),
+    SPARSE: Kind(
+        "extract-flow --flow sparse",
+        ("video", "sparse"),
+        _FRAMES
+        | {"x": "px", "y": "px", "centre": "px", "magnitude": _STEP, "drift": _STEP}
+        | {"angle": "rad, from +x towards +y (down)"},
+    ),
+    MODELS: Kind(
+        "build-model",
+        ("video", "sparse", "model"),
+        {
+            f"{view}/{name}": units
+            for view in ("fixed", "centred")
+            for name, units in (
+                ("direction", "weight, mean in rad, variance in rad^2"),
+                ("magnitude", "weight, mean in px per working frame, its variance"),
+            )
+        },
+    ),
+    KINEMATIC: Kind("build-kinematic", ("video", "dense", "kinematic")),
+    CODEBOOK: Kind("fit-codebook", _ENCODED),
+    FISHER: Kind("encode-fisher", _ENCODED),
+    APPEARANCE: Kind("embed-frames", ("video", "appearance")),
+    PREDICTIONS: Kind("classify"),
+    METRICS: Kind("evaluate"),
+    RECOGNIZER: Kind("train"),
+    TIMELINE: Kind(
+        "detect", units=dict.fromkeys(("segments/start", "segments/end", "windows/time"), "s")
+    ),
+}

@@ -1,0 +1,53 @@
+"""RGB frames to an MP4 that browsers play, to a GIF, or to a file that loses nothing."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from PIL import Image
+
+from actionrec.arrays import Array
+
+_TICKS = 1000  # a second
+
+
+def write_video(path: Path, frames: Iterable[tuple[float, Array]], *, gif: bool = False) -> None:
+    """Write (seconds, image) pairs, a frame at a time."""
+    options = {} if gif else {"movflags": "+faststart"}
+    with av.open(f"file:{path}", "w", format="gif" if gif else "mp4", options=options) as container:
+        stream = container.add_stream("gif" if gif else "libx264", rate=25)
+        assert isinstance(stream, av.VideoStream)
+        stream.pix_fmt = "pal8" if gif else "yuv420p"
+        stream.codec_context.time_base = Fraction(1, _TICKS)
+        stream.codec_context.thread_count = 1
+        start = None
+        for time, image in frames:
+            even = np.ascontiguousarray(image[: len(image) // 2 * 2, : image.shape[1] // 2 * 2])
+            if start is None:
+                start, (stream.height, stream.width) = time, even.shape[:2]
+            frame = _with_palette(even) if gif else av.VideoFrame.from_ndarray(even, "rgb24")
+            frame.pts, frame.time_base = round((time - start) * _TICKS), Fraction(1, _TICKS)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+
+
+def write_lossless(path: Path, frames: Iterable[av.VideoFrame], rate: float) -> None:
+    """FFV1 in AVI, which gives the same bytes for the same frames."""
+    with av.open(f"file:{path}", "w", format="avi") as container:
+        stream = container.add_stream("ffv1", rate=Fraction(rate).limit_denominator(1001))
+        stream.pix_fmt, stream.codec_context.thread_count = "bgr0", 1
+        for number, frame in enumerate(frames):
+            if not number:
+                stream.width, stream.height = frame.width, frame.height
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+
+
+def _with_palette(image: Array) -> av.VideoFrame:
+    indexed = Image.fromarray(image).quantize(method=Image.Quantize.FASTOCTREE)
+    colours = np.reshape(indexed.getpalette() or [], (-1, 3))
+    palette = np.full((256, 4), 255, np.uint8)  # alpha, red, green, blue
+    palette[: len(colours), 1:] = colours
+    return av.VideoFrame.from_ndarray((np.asarray(indexed), palette), "pal8")  # type: ignore[arg-type]
