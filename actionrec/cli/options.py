@@ -1,0 +1,128 @@
+"""Options that commands share, each set gathered into one argument."""
+
+import functools
+import logging
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+
+PATH = click.Path(path_type=Path)
+EXISTING = click.Path(exists=True, path_type=Path)
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+replace = click.option("--force", is_flag=True, help="Replace the output if it exists.")
+videos = click.argument("videos", nargs=-1, required=True, type=EXISTING)
+method = click.option(
+    "--method", type=click.Choice(["fisher", "templates"]), help="[default: fisher]"
+)
+
+
+def example(*lines: str) -> str:
+    """An epilog that click does not rewrap."""
+    return "\b\nExample:\n" + "\n".join(f"  actionrec {line}" for line in lines)
+
+
+def output(what: str, *, required: bool = True) -> Decorator:
+    return click.option("-o", "--out", type=PATH, required=required, help=what)
+
+
+def _hush(context: click.Context, parameter: click.Parameter, value: bool) -> None:
+    logging.getLogger("actionrec").setLevel(logging.WARNING if value else logging.INFO)
+
+
+quiet = click.option(
+    "-q", "--quiet", is_flag=True, expose_value=False, callback=_hush, help="Show no progress."
+)
+
+
+def _with(options: list[Decorator], command: Command) -> Command:
+    return functools.reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
+def settings(*, split: bool = True) -> Decorator:
+    """Gives the command `changes`."""
+    protocols = ["kfold", "holdout", "leave-one-out", "leave-one-subject-out"]
+    splitting = [
+        click.option(
+            "--protocol",
+            type=click.Choice(protocols),
+            metavar="NAME",
+            help=f"{', '.join(protocols)}.",
+        ),
+        click.option(
+            "--splits", type=EXISTING, help="Official lists: KTH, HMDB51, J-HMDB or UCF101."
+        ),
+        click.option(
+            "--subject",
+            metavar="REGEX",
+            help="Its first group takes the subject from the file name.",
+        ),
+        click.option("--label", metavar="REGEX", help="The same, for the label."),
+    ]
+    general = [
+        click.option("--preset", type=click.Choice(["default", "fast", "paper"]), help="Starting settings."),
+        click.option(
+            "-c", "--config", type=click.Path(exists=True, dir_okay=False, path_type=Path),
+            multiple=True, help="A TOML file of settings.",
+        ),
+        click.option("--set", "assignments", metavar="SECTION.KEY=VALUE", multiple=True, help="One setting."),
+    ]  # fmt: skip
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def gathered(config: list[Path], assignments: list[str], **rest: Any) -> Any:
+            from actionrec.settings.resolve import Changes
+
+            named = {
+                f"data.{key}": rest.pop(key, None)
+                for key in ("protocol", "splits", "subject", "label")
+            }
+            if named["data.protocol"] and named["data.splits"]:
+                raise click.UsageError("give --protocol or --splits, not both")
+            named |= {key: rest.pop(key, None) for key in ("preset", "method")}
+            return command(changes=Changes.gather(config, assignments, named), **rest)
+
+        return _with(splitting * split + general, gathered)
+
+    return decorate
+
+
+def _shard(
+    context: click.Context, parameter: click.Parameter, text: str | None
+) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"([0-9]+)/([0-9]+)", text)) or int(match[1]) >= int(match[2]):
+        raise click.BadParameter("write I/N with I from 0 to N-1, such as 0/4")
+    return int(match[1]), int(match[2])
+
+
+def work(*, shard: bool = False, cluster: bool = True, force: bool = True) -> Decorator:
+    """Gives the command `work`."""
+    options = [
+        (True, click.option("-j", "--jobs", type=click.IntRange(1), metavar="N", help="Cores.  [default: all allowed]")),
+        (shard, click.option("--shard", metavar="I/N", callback=_shard, help="Do part I of N, counted from 0.")),
+        (cluster, click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")),
+        (force, click.option("--force", is_flag=True, help="Recompute even what is up to date.")),
+        (True, quiet),
+    ]  # fmt: skip
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def gathered(**rest: Any) -> Any:
+            from actionrec.stages.workers import Work
+
+            given = {key: rest.pop(key, None) for key in ("jobs", "shard", "scheduler", "force")}
+            return command(
+                work=Work(**{key: value for key, value in given.items() if value}), **rest
+            )
+
+        return _with([option for wanted, option in options if wanted], gathered)
+
+    return decorate

@@ -1,0 +1,1 @@
+"""The demo: clips that are drawn here, through the real pipeline."""

@@ -1,0 +1,1 @@
+"""Artifacts for people and other programs: tables, pages, pictures and exports."""

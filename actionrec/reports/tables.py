@@ -1,0 +1,87 @@
+"""Metrics as sentences and tables, which the terminal and the HTML report both show."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from actionrec.stages.evaluate import Metrics
+from actionrec.text import printable
+
+_MOST_FOLDS, _MOST_CLASSES = 30, 26  # beyond these, a terminal is spared the table
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    head: Sequence[str]
+    rows: list[Sequence[object]]
+
+    def cells(self) -> list[list[str]]:
+        """Shares become percentages."""
+        return [[f"{c:.1%}" if isinstance(c, float) else str(c) for c in row] for row in self.rows]
+
+    def numeric(self) -> list[bool]:
+        return [isinstance(cell, int | float) for cell in self.rows[0]]
+
+    def __str__(self) -> str:
+        lines = [list(self.head), *([printable(cell) for cell in row] for row in self.cells())]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        text = (
+            "  ".join(
+                cell.rjust(width) if right else cell.ljust(width)
+                for cell, width, right in zip(line, widths, self.numeric(), strict=True)
+            ).rstrip()
+            for line in lines
+        )
+        return "\n".join([self.title, *text]).lstrip("\n")
+
+
+def summary(m: Metrics) -> list[str]:
+    low, high = m["interval"]
+    top = "".join(f", top-{k} {share:.1%}" for k, share in m["top_k"].items() if k != "1")
+    lines = [
+        f"Accuracy {m['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%})",
+        f"Mean class accuracy {m['mean_class_accuracy']:.1%}{top}",
+        f"{m['clips']} clips, {len(m['classes'])} classes, {m['tested']} tests in "
+        f"{m['folds']} fold{'s' * (m['folds'] > 1)} ({m['protocol']})",
+    ]
+    remarks = {
+        "failed": "Failed clips, counted as misses where tested",
+        "no_motion": "Test clips with no motion, counted as misses",
+        "absent": "Listed clips that are absent",
+        "unlabelled": "Clips left out for having no label",
+    }
+    lines += [f"{remark}: {m[key]}" for key, remark in remarks.items() if m[key]]
+    if c := m.get("comparison"):
+        low, high = (100 * end for end in c["interval"])
+        lines += [
+            f"Against the other's {c['other_accuracy']:.1%}: {100 * c['difference']:+.1f} points "
+            f"(95% interval {low:+.1f} to {high:+.1f})",
+            f"Better on {c['only_first_right']} clips and worse on {c['only_other_right']}: "
+            f"p = {c['p_value']:.2g} by a paired sign test",
+        ]
+    return lines
+
+
+def tables(m: Metrics) -> Iterator[Table]:
+    head = ("class", "precision", "recall", "F1", "tests")
+    yield Table("Classes", head, [list(row.values()) for row in m["per_class"]])
+    if len(m["per_fold"]) <= _MOST_FOLDS:
+        head = ("fold", "tests", "accuracy", "chosen on its training clips")
+        yield Table("Folds", head, [list(row.values()) for row in m["per_fold"]])
+    if "subsets" in m:
+        rows: list[Sequence[object]] = [
+            (s["accuracy"], ", ".join(s["classes"])) for s in m["subsets"]
+        ]
+        yield Table("Subsets of the classes", ("accuracy", "classes"), rows)
+
+
+def as_text(m: Metrics) -> str:
+    parts = list(tables(m))
+    if len(m["classes"]) <= _MOST_CLASSES:
+        numbers = [str(n + 1) for n in range(len(m["classes"]))]
+        rows: list[Sequence[object]] = [
+            (f"{n:>2} {label}", *row)
+            for n, label, row in zip(numbers, m["classes"], m["confusion"], strict=True)
+        ]
+        parts.insert(1, Table("Confusion (a row for each true class)", ("", *numbers), rows))
+    return "\n\n".join([*map(str, parts), "\n".join(summary(m))])

@@ -1,0 +1,1 @@
+"""One module for each stage, and the runner that they share."""

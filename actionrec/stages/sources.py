@@ -1,0 +1,80 @@
+"""Videos known by their content, so that renaming or relabelling one recomputes nothing."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from actionrec.datasets.clips import Clip, Dataset
+from actionrec.errors import ActionrecError
+from actionrec.settings.schema import Settings
+from actionrec.store.artifact import status
+from actionrec.store.atomic import publishing
+from actionrec.store.index import Index, earlier_index
+from actionrec.video.decode import pictures_in
+
+
+def index_videos(
+    dataset: Dataset, out: Path, kind: str, settings: Settings, mark: Callable[[Clip], str]
+) -> Index:
+    """Write the index of a stage that reads pixels. `mark` gives a clip's fingerprint."""
+    earlier = earlier_index(out, kind)
+    known = {(c.source, c.size, c.modified): c.digest for c in (earlier.clips if earlier else [])}
+    clips = [_identified(clip, known) for clip in dataset.clips]
+    index = Index(out, kind, settings, replace(dataset, clips=clips), list(map(mark, clips)))
+    if earlier:
+        _adopt(earlier, index)
+    index.write()
+    return index
+
+
+def has_changed(clip: Clip) -> bool:
+    """Whether a source that is still in its place has other content than the index records."""
+    return (
+        _identified(clip, {(clip.source, clip.size, clip.modified): clip.digest}).digest
+        != clip.digest
+    )
+
+
+def _identified(clip: Clip, known: dict[tuple[str, int, int], str]) -> Clip:
+    """Hash the source, unless it has the size and the time that it had when last hashed."""
+    source = Path(clip.source)
+    try:
+        files = [source, *pictures_in(source)] if source.is_dir() else [source]
+        stats = [file.stat() for file in files]
+        key = clip.source, sum(s.st_size for s in stats), max(s.st_mtime_ns for s in stats)
+        if not known.get(key):
+            digest = hashlib.sha256()
+            for file in filter(Path.is_file, files):
+                with file.open("rb") as stream:
+                    digest.update(hashlib.file_digest(stream, "sha256").digest())
+            known[key] = digest.hexdigest()[:32]
+    except OSError:  # the clip fails, with the cause, when its turn comes
+        return clip
+    return replace(clip, size=key[1], modified=key[2], digest=known[key])
+
+
+def _adopt(earlier: Index, index: Index) -> None:
+    """Give renamed clips their finished artifacts. All are linked first, since names may swap."""
+    had = set(zip((clip.id for clip in earlier.clips), earlier.fingerprints, strict=True))
+    places = {mark: n for n, mark in enumerate(earlier.fingerprints)}
+    with ExitStack() as renames:
+        for n, (clip, mark) in enumerate(zip(index.clips, index.fingerprints, strict=True)):
+            if mark not in places or (clip.id, mark) in had:
+                continue
+            old, header = earlier.path(places[mark]), index.header(n)
+            if status(index.path(n), header).state == "done":
+                continue
+            with suppress(ActionrecError):  # something else now stands in the old place
+                if status(old, header).state == "done":
+                    _link(old, renames.enter_context(publishing(index.path(n))))
+
+
+def _link(old: Path, new: Path) -> None:
+    try:
+        os.link(old, new)
+    except OSError:  # a file system without hard links
+        shutil.copyfile(old, new)

@@ -1,0 +1,158 @@
+"""Where work runs: this process, local workers or a Dask cluster, each on one thread."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from actionrec.errors import ActionrecError
+
+Item, Result = TypeVar("Item"), TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Work:
+    jobs: int = 0  # 0 takes every core that this process may use
+    shard: tuple[int, int] | None = None  # which, of how many
+    scheduler: str = ""
+    force: bool = False
+
+    @property
+    def cores(self) -> int:
+        return self.jobs or allowed_cores()
+
+
+def allowed_cores() -> int:
+    """joblib counts the affinity mask and the cgroup quota. Slurm may enforce neither."""
+    import joblib
+
+    granted = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE", "")
+    return max(min(joblib.cpu_count(), int(granted) if granted.isdigit() else sys.maxsize), 1)
+
+
+@contextmanager
+def single_threaded() -> Iterator[None]:
+    """Stop OpenCV and BLAS from using more cores than were asked for, or summing in another order."""
+    import cv2
+    from threadpoolctl import threadpool_limits
+
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        cv2.setNumThreads(threads)
+
+
+def in_threads(
+    function: Callable[[Item], Result], items: Iterable[Item], work: Work
+) -> Iterator[Result]:
+    """Map in order, for arithmetic on shared arrays that releases the GIL."""
+    from joblib import Parallel, delayed
+
+    with single_threaded():
+        parallel = Parallel(work.cores, backend="threading", return_as="generator")
+        yield from parallel(delayed(function)(item) for item in items)
+
+
+def in_workers(
+    function: Callable[[Item], Result],
+    items: list[Item],
+    work: Work,
+    died: Callable[[Item], Result],
+) -> Iterator[tuple[int, Result]]:
+    """Yield (position, result) as items finish. `died` answers for an item that kills its worker."""
+    if not items:
+        return
+    if not work.scheduler and (len(items) == 1 or work.cores == 1):
+        with single_threaded():
+            yield from enumerate(map(function, items))
+        return
+    with _backend(work) as death:
+        waiting = iter(range(len(items)))
+        while suspects := (yield from _until_a_death(function, items, waiting, death)):
+            for n in suspects:  # each again on its own, to learn whose fault it was
+                if (yield from _until_a_death(function, items, iter([n]), death)):
+                    yield n, died(items[n])
+
+
+def _until_a_death(
+    function: Callable[[Any], Any], items: list[Any], waiting: Iterator[int], death: type[Exception]
+) -> Any:
+    """Yield results, then return the positions that were under way if a worker died."""
+    from joblib import Parallel, delayed
+
+    under_way = set()
+
+    def dispatch() -> Iterator[Any]:
+        for n in waiting:
+            under_way.add(n)
+            yield delayed(_numbered)(function, n, items[n])
+
+    try:
+        for n, result in Parallel(batch_size=1, return_as="generator_unordered")(dispatch()):
+            under_way.remove(n)
+            yield n, result
+    except death:
+        return sorted(under_way)
+
+
+_worker_limits = ExitStack()
+_limited = threading.Event()
+
+
+def _numbered(function: Callable[[Item], Result], n: int, item: Item) -> tuple[int, Result]:
+    if not _limited.is_set():  # once for the worker's life: finding the libraries takes a while
+        _limited.set()
+        _worker_limits.enter_context(single_threaded())
+    return n, function(item)
+
+
+@contextmanager
+def _backend(work: Work) -> Iterator[type[Exception]]:
+    """Select joblib's backend, and give the exception by which it reports a worker's death."""
+    from joblib import parallel_config
+    from joblib.externals.loky import BrokenProcessPool
+
+    if not work.scheduler:
+        with parallel_config(
+            "loky",
+            n_jobs=work.cores,
+            inner_max_num_threads=1,
+            initializer=_follow_parent,
+            initargs=(os.getpid(),),
+        ):
+            yield BrokenProcessPool
+        return
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise ActionrecError(
+            "--scheduler needs the cluster extra. In actionrec's checkout: pip install '.[cluster]'"
+        ) from None
+    try:
+        client = Client(work.scheduler, timeout=10)
+    except (OSError, ValueError) as error:
+        raise ActionrecError(f"no Dask scheduler answers at {work.scheduler}: {error}") from None
+    with client:
+        client.wait_for_workers(1)  # they may still be in a batch queue
+        with parallel_config("dask", n_jobs=-1):
+            yield KilledWorker
+
+
+def _follow_parent(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end with it even if it is killed outright."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
