@@ -66,13 +66,12 @@ class _Main(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:  # click ends quietly
             raise
-        except (ActionrecError, OSError) as error:
-            about_a_file = isinstance(error, OSError) and error.filename
-            failure = click.ClickException(
-                printable(f"{error.filename}: {error.strerror}" if about_a_file else str(error))
-            )  # type: ignore[union-attr]
-            failure.exit_code = 2 if isinstance(error, UsageError) else 1
-            raise failure from None
+        except ActionrecError as error:
+            click.echo(f"Error: {printable(str(error))}", err=True)
+            ctx.exit(2 if isinstance(error, UsageError) else 1)
+        except OSError as error:
+            cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+            raise click.ClickException(printable(cause)) from None
         except KeyboardInterrupt as error:
             click.echo("Stopped. Finished work is kept; run the same command to go on.", err=True)
             ctx.exit(128 + (signal.SIGTERM if isinstance(error, _Terminated) else signal.SIGINT))

@@ -48,7 +48,7 @@ def _with(options: list[Decorator], command: Command) -> Command:
 def settings(*, split: bool = True) -> Decorator:
     """Gives the command `changes`."""
     protocols = ["kfold", "holdout", "leave-one-out", "leave-one-subject-out"]
-    splitting = [
+    splitting: list[Decorator] = [
         click.option(
             "--protocol",
             type=click.Choice(protocols),
@@ -65,14 +65,21 @@ def settings(*, split: bool = True) -> Decorator:
         ),
         click.option("--label", metavar="REGEX", help="The same, for the label."),
     ]
-    general = [
-        click.option("--preset", type=click.Choice(["default", "fast", "paper"]), help="Starting settings."),
+    general: list[Decorator] = [
         click.option(
-            "-c", "--config", type=click.Path(exists=True, dir_okay=False, path_type=Path),
-            multiple=True, help="A TOML file of settings.",
+            "--preset", type=click.Choice(["default", "fast", "paper"]), help="Starting settings."
         ),
-        click.option("--set", "assignments", metavar="SECTION.KEY=VALUE", multiple=True, help="One setting."),
-    ]  # fmt: skip
+        click.option(
+            "-c",
+            "--config",
+            type=click.Path(exists=True, dir_okay=False, path_type=Path),
+            multiple=True,
+            help="A TOML file of settings.",
+        ),
+        click.option(
+            "--set", "assignments", metavar="SECTION.KEY=VALUE", multiple=True, help="One setting."
+        ),
+    ]
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
@@ -103,15 +110,23 @@ def _shard(
     return int(match[1]), int(match[2])
 
 
+_jobs = click.option(
+    "-j", "--jobs", type=click.IntRange(1), metavar="N", help="Cores.  [default: all allowed]"
+)
+_part = click.option(
+    "--shard", metavar="I/N", callback=_shard, help="Do part I of N, counted from 0."
+)
+
+
 def work(*, shard: bool = False, cluster: bool = True, force: bool = True) -> Decorator:
     """Gives the command `work`."""
     options = [
-        (True, click.option("-j", "--jobs", type=click.IntRange(1), metavar="N", help="Cores.  [default: all allowed]")),
-        (shard, click.option("--shard", metavar="I/N", callback=_shard, help="Do part I of N, counted from 0.")),
+        (True, _jobs),
+        (shard, _part),
         (cluster, click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")),
         (force, click.option("--force", is_flag=True, help="Recompute even what is up to date.")),
         (True, quiet),
-    ]  # fmt: skip
+    ]
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)

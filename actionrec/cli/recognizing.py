@@ -47,7 +47,7 @@ def train(
 
     settings = changes.apply()
     check_target(out)
-    with tempfile.TemporaryDirectory(prefix=".actionrec-work-", dir=out.parent) as scratch:
+    with tempfile.TemporaryDirectory(prefix="actionrec-") as scratch:
         recognizer, failures = train(
             videos, (folder or Path(scratch)) / settings.method, settings, work
         )
@@ -64,7 +64,8 @@ def train(
         )
     else:
         click.echo(
-            f"{out}: {len(recognizer.classes)} classes, {facts.clips} clips, cross-validated accuracy {facts.accuracy:.1%}"
+            f"{out}: {len(recognizer.classes)} classes, {facts.clips} clips, "
+            f"cross-validated accuracy {facts.accuracy:.1%}"
         )
     finish(failures)
 
@@ -145,9 +146,8 @@ def detect(
     """
     from actionrec.recognizer.detection import DetectOptions, Detector
     from actionrec.recognizer.model import load
-    from actionrec.recognizer.timelines import clock, json_line, timeline_file
+    from actionrec.recognizer.timelines import json_line, table_line, timeline_file
     from actionrec.stages.workers import single_threaded
-    from actionrec.text import printable
     from actionrec.video.decode import decode_live, is_live
 
     model, live, stopped = load(recognizer), is_live(video), None
@@ -160,8 +160,7 @@ def detect(
 
         def give(segment: Segment) -> None:
             sink.segment(segment)
-            line = f"{clock(segment.start)}  {clock(segment.end)}  {segment.score:4.0%}  {printable(segment.label)}"
-            click.echo(json_line(segment) if as_json else line)
+            click.echo(json_line(segment) if as_json else table_line(segment))
 
         detector = Detector(model, pictures, chosen, sink.window)
         try:

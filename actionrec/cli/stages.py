@@ -27,9 +27,12 @@ _FLOWS = {"dense": "fisher", "sparse": "templates"}  # and the method that each 
 @options.videos
 @_folder
 @click.option(
-    "--flow", "method", type=click.Choice(list(_FLOWS)), callback=lambda _, __, flow: _FLOWS.get(flow),
+    "--flow",
+    "method",
+    type=click.Choice(list(_FLOWS)),
+    callback=lambda _, __, flow: _FLOWS.get(flow),
     help="Tracks, or vectors for templates.  [default: dense]",
-)  # fmt: skip
+)
 @options.settings()
 @options.work(shard=True)
 def extract_flow(videos: list[Path], out: Path, changes: Changes, work: Work) -> None:

@@ -41,7 +41,7 @@ class Clip:
     @property
     def content(self) -> str:
         """Equal for clips with the same pixels, whatever they are called."""
-        return f"{self.digest} {self.start} {self.end} {self.first} {self.last}"
+        return f"{self.digest} {self.start:.6f} {self.end:.6f} {self.first} {self.last}"
 
 
 @dataclass(frozen=True)

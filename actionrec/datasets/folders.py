@@ -9,7 +9,31 @@ from actionrec.datasets.clips import ROLE_WORDS, Clip, tidy
 from actionrec.video.decode import holds_video, pictures_in
 
 _VIDEO_SUFFIXES = frozenset(
-    [".3gp", ".asf", ".avi", ".divx", ".dv", ".flv", ".gif", ".h264", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m"]
+    [
+        ".3gp",
+        ".asf",
+        ".avi",
+        ".divx",
+        ".dv",
+        ".flv",
+        ".gif",
+        ".h264",
+        ".m2ts",
+        ".m4v",
+        ".mkv",
+        ".mov",
+        ".mp4",
+        ".mpeg",
+        ".mpg",
+        ".mts",
+        ".mxf",
+        ".ogv",
+        ".ts",
+        ".vob",
+        ".webm",
+        ".wmv",
+        ".y4m",
+    ]
 )
 _OTHER_SUFFIXES = frozenset([".bb", ".db", ".h5", ".ini", ".mat", ".md", ".npy", ".npz", ".toml"])
 _CLUTTER = ("__MACOSX", "@eaDir")  # folders that archivers and file servers add
@@ -52,7 +76,7 @@ def _sources(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
     if (real := folder.resolve()) in above:  # a link back to a folder that holds it
         return
     entries = sorted(e for e in folder.iterdir() if not e.name.startswith((".", *_CLUTTER)))
-    found = []
+    found: list[Path] = []
     for entry in entries:
         if entry.is_dir():
             found += _sources(entry, above | {real})

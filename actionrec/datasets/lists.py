@@ -89,7 +89,7 @@ def _clip(row: dict[str, str], folder: Path) -> Clip:
         raise _RowError("the row has no usable path")
     if split and split.lower() not in ROLE_WORDS:
         raise _RowError(f"the split is '{split}'; write train or test")
-    start, end = _seconds(row.get("start", ""), 0), _seconds(row.get("end", ""), math.inf)
+    start, end = _seconds(row.get("start", ""), 0.0), _seconds(row.get("end", ""), math.inf)
     if end <= start:
         raise _RowError(f"the range ends ({row.get('end')}) no later than it starts")
     source = Path(os.path.normpath(folder / name.replace("\\", "/")))

@@ -152,7 +152,7 @@ def _read_kth(path: Path) -> list[Entry]:
                     raise ActionrecError(f"{where}: {first}-{last} is not a range of frames")
                 role = roles[int(person)]
                 entries.append(Entry(name, label, role, person, (int(first) - 1, int(last) - 1)))
-        elif entries:
+        elif entries or re.search(r"\d\s*-\s*\d|_d\d", line):  # not prose
             raise ActionrecError(f"{where}: expected a line like 'person01_boxing_d1 frames 1-95'")
     if not entries:
         raise UsageError(f"{path} is not KTH's {_KTH_FILE}; for other data sets give a folder")

@@ -25,7 +25,7 @@ class Folds:
     test: Array
 
     def sharing(self) -> list[list[int]]:
-        """Groups of folds that one codebook serves, fitted on the clips that all of them train on."""
+        """Groups of folds that one codebook serves, fitted on their common training clips."""
         count = len(self.names)
         if count > _MOST_CODEBOOKS:
             return [list(range(first, count, _MOST_CODEBOOKS)) for first in range(_MOST_CODEBOOKS)]
@@ -61,7 +61,7 @@ def make_folds(clips: list[Clip], data: Data) -> Folds:
 
 
 def _with_role(clips: list[Clip], role: str) -> Array:
-    return role == np.array([list(clip.roles) for clip in clips]).T
+    return np.array([[own == role for own in clip.roles] for clip in clips]).T
 
 
 def _official(clips: list[Clip], data: Data) -> tuple[list[str], Array]:
@@ -76,7 +76,8 @@ def _official(clips: list[Clip], data: Data) -> tuple[list[str], Array]:
 def _subjects(clips: list[Clip]) -> Array:
     if unknown := [clip.id for clip in clips if not clip.subject]:
         raise UsageError(
-            f"the subject of {some_of(unknown, 3)} is unknown: give --subject REGEX or a subject column"
+            f"the subject of {some_of(unknown, 3)} is unknown: "
+            "give --subject REGEX or a subject column"
         )
     subjects = np.array([clip.subject for clip in clips])
     if len(set(subjects)) < 2:

@@ -18,7 +18,7 @@ _FINE = 2  # figures are drawn this much larger and then reduced, which smooths 
 
 @dataclass(frozen=True)
 class Pose:
-    """Angles are radians from hanging straight down, positive forwards. Pairs are far, then near."""
+    """Radians from hanging straight down, positive forwards. Pairs are far, then near."""
 
     shoulders: tuple[float, float] = (-0.15, 0.15)
     elbows: tuple[float, float] = (0.1, 0.1)
@@ -84,7 +84,7 @@ def draw_clips(folder: Path, *, people: int = PEOPLE, force: bool = False) -> No
 
 
 def perform(action: str, seed: int, frames: int = 40) -> Iterator[Array]:
-    """RGB frames. The seed sets the figure's size, speed, place, clothes, scene and camera shake."""
+    """RGB frames. The seed sets the size, speed, place, clothes, scene and camera shake."""
     random, (pose, cycles, travel) = np.random.default_rng(seed), ACTIONS[action]
     height, pace = random.uniform(0.52, 0.7) * _HEIGHT, random.uniform(0.85, 1.15)
     facing, phase = random.choice([-1, 1]), random.uniform(0, 2 * np.pi)
@@ -161,7 +161,8 @@ def _draw_limb(canvas: Array, ends: Array, girth: float, texture: Array) -> None
     across, along = np.array([-axis[1], axis[0]]) * girth, end - start + axis * girth
     placing = np.column_stack([across / columns, along / rows, start - (across + axis * girth) / 2])
     mask = np.zeros(canvas.shape[:2], np.uint8)
-    cv2.line(mask, *np.rint(ends * 16).astype(int).tolist(), 1, round(girth), shift=4)
+    first, second = np.rint(ends * 16).astype(int).tolist()
+    cv2.line(mask, first, second, 1, round(girth), shift=4)
     x, y, width, height = cv2.boundingRect(mask)
     if width:
         placing[:, 2] -= x, y

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from actionrec.arrays import Array, Arrays
-from actionrec.fisher.mixture import Mixture, fit_mixture, improve
+from actionrec.fisher.mixture import Mixture, balance, fit_mixture, improve
 from actionrec.settings.schema import Fisher
 
 _MOST_FADING = 10  # in log weight, so that sums stay clear of slow denormals
@@ -34,7 +34,8 @@ class Codebook:
     place_basis: Array  # (2, dimensions)
     offset: Array  # (dimensions,)
     parity: Array  # (dimensions,) of ±1, or empty if the codebook is not symmetric
-    focus: Array  # (1,) how quickly a track's weight falls with its distance from the centre
+    focus: float  # how quickly a track's weight falls with its distance from the centre
+    balance: float
     mixture: Mixture
 
     def project(self, descriptors: Array, place: Array | None) -> Array:
@@ -55,6 +56,8 @@ class Codebook:
     def vector(self, statistics: Array) -> Array:
         """The improved Fisher vector: (1, 2KD), or (2, KD) for its even and odd parts."""
         vector = improve(self.mixture.gradient(statistics))
+        if self.balance:
+            vector = balance(vector, len(statistics), self.balance)
         if not self.parity.size:
             return vector[None]
         own, partner = vector.reshape(2, 2, -1, len(self.parity)).swapaxes(0, 1)
@@ -62,7 +65,7 @@ class Codebook:
         return np.stack([own + partner, own - partner]).reshape(2, -1) * np.float32(0.5**0.5)
 
     def arrays(self) -> Arrays:
-        return {k: v for k, v in vars(self).items() if k != "mixture"} | {
+        return {k: np.atleast_1d(v) for k, v in vars(self).items() if k != "mixture"} | {
             name: getattr(self.mixture, name) for name in ("weights", "means", "variances")
         }
 
@@ -70,8 +73,9 @@ class Codebook:
     def from_arrays(cls, arrays: Arrays) -> "Codebook":
         mixture = Mixture(arrays["weights"], arrays["means"], arrays["variances"])
         return cls(
-            *(arrays[k] for k in ("basis", "place_basis", "offset", "parity", "focus")), mixture
-        )  # type: ignore[call-arg]
+            arrays["basis"], arrays["place_basis"], arrays["offset"], arrays["parity"],
+            arrays["focus"].item(), arrays["balance"].item(), mixture,
+        )  # fmt: skip
 
 
 def fit_codebook(
@@ -96,14 +100,8 @@ def fit_codebook(
         parity=parity if mirror else None,
     )
     basis, offset = np.pad(axes, ((0, 0), (0, 2 * copies))), np.pad(centre, (0, 2 * copies))
-    return Codebook(
-        basis,
-        place_basis,
-        offset,
-        parity if mirror else parity[:0],
-        np.float32([settings.focus]),
-        mixture,
-    )
+    parity = parity if mirror else parity[:0]
+    return Codebook(basis, place_basis, offset, parity, settings.focus, settings.balance, mixture)
 
 
 def _principal_axes(

@@ -56,6 +56,7 @@ class FisherEncoder(TransformerMixin, BaseEstimator):
             iterations=self.max_iter,
             keep=self.keep,
             whiten=self.whiten,
+            balance=0,
             seed=random.randint(2**31),
         )
         self.codebook_ = fit_codebook(np.vstack(samples), settings)

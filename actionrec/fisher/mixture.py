@@ -28,7 +28,7 @@ class Mixture:
 
     @cached_property
     def _log_density(self) -> Array:
-        """The matrix that takes [1, x, x²] to each component's log-density, padded to whole lanes."""
+        """The matrix from [1, x, x²] to each component's log-density, padded to whole lanes."""
         precisions = 1 / self.variances
         constant = np.log(self.weights) + 0.5 * np.sum(
             np.log(precisions) - self.means**2 * precisions, axis=1
@@ -78,10 +78,17 @@ def improve(gradient: Array) -> Array:
     return np.copysign(np.sqrt(size / max(size.sum(), np.float32(1e-20))), gradient)
 
 
+def balance(vector: Array, components: int, power: float) -> Array:
+    """Intra-normalisation (Arandjelović and Zisserman, 2013), in part: even out the components."""
+    parts = vector.reshape(2, components, -1)
+    parts = parts / (np.square(parts).sum(axis=(0, 2), keepdims=True) + 1e-12) ** (power / 2)
+    return parts.ravel() / max(np.linalg.norm(parts), np.float32(1e-20))
+
+
 def fold_mirror(statistics: Array, parity: Array) -> Array:
     """For a symmetric mixture, the first half's statistics of the samples and their mirror images.
 
-    Component k + K/2 is component k with each mean times `parity` (±1), and so is a mirrored sample.
+    Mirroring multiplies a sample by `parity` (±1), and turns component k into k + K/2.
     """
     half = len(statistics) // 2
     return statistics[:half] + statistics[half:] * np.r_[1, parity, np.ones_like(parity)]

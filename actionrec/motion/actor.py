@@ -28,7 +28,7 @@ class Actor:
         _add(cohort.paths, cohort.spans, cohort.start, *scale.factor, self._sums)
 
     def places(self, cohort: Cohort, scale: Scale) -> Array:
-        """Each track's mean x and y from the centre, in spreads, once all that overlap it are added."""
+        """Mean x and y from the centre, in spreads. Add all overlapping tracks first."""
         return _places(cohort.paths, cohort.spans, cohort.start, *scale.factor, self._sums)
 
 

@@ -26,7 +26,7 @@ def textured(grey: Array, stride: int, *, scan_every_pixel: bool = False) -> Arr
 
 @kernel
 def _grid_strength(padded: Array, stride: int, strength: Array) -> None:
-    """The smaller eigenvalue of the 3x3 structure tensor, from whole rows so that they vectorise."""
+    """The smaller eigenvalue of the 3x3 structure tensor, by whole rows, which vectorise."""
     width = padded.shape[1] - 2
     xx, xy, yy = np.empty(width, np.int32), np.empty(width, np.int32), np.empty(width, np.int32)
     for row in range(strength.shape[0]):

@@ -6,7 +6,7 @@ It covers only the region that kept tracks touch, which is known because trackin
 
 import numpy as np
 
-from actionrec.arrays import Array, Arrays
+from actionrec.arrays import Array, Arrays, Float32
 from actionrec.motion.tracker import X, Y
 from actionrec.native.jit import helper, kernel
 from actionrec.native.lanes import WIDTH, larger, load, root, splat, store, total
@@ -58,7 +58,7 @@ class Describer:
 
 
 def quantise(sums: Array, bits: int) -> Arrays:
-    """The four descriptors, each [temporal cell][x cell][y cell][bin], with 1 as the top integer."""
+    """The four descriptors, each [temporal cell][x cell][y cell][bin], scaled to integers."""
     count, temporal, depth = sums.shape
     cells = depth // (4 * BINS + 1)
     levels = (sums * np.float32(2**bits - 1) + np.float32(0.5)).astype(f"uint{bits}")
@@ -121,7 +121,7 @@ def _derivatives(image: Array, y: int, left: int, dx: Array, dy: Array) -> None:
 
 @helper
 def _vote(
-    xs: Array, ys: Array, stillness: float, channel: int, shift: int,
+    xs: Array, ys: Array, stillness: Float32, channel: int, shift: int,
     slots: Array, shares: Array, blocks: Array,
 ) -> None:  # fmt: skip
     """Share each vector's length between two bins of block x >> shift; still ones count 1.
@@ -152,7 +152,7 @@ def _vote(
 
 @kernel
 def _integrate(
-    grey: Array, field: Array, block: int, stillness: float, region: Region, integral: Array
+    grey: Array, field: Array, block: int, stillness: Float32, region: Region, integral: Array
 ) -> None:
     """Fill the region's integral image. The field may have fewer pixels to a block than `grey`."""
     left, top, right, bottom = region

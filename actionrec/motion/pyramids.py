@@ -1,5 +1,6 @@
-"""Each scale's frames, flow and stabilised flow: the one part in which the presets' code differs."""
+"""Each scale's frames, flow and stabilised flow: all that differs between the presets' code."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -134,7 +135,7 @@ class SharedPyramid:
 
     _COARSEST = 14  # pixels on the shorter side of the flow's last octave, at least
     _CAMERA_ROWS = 16  # of the grid of points that the homography is fitted to
-    _CAMERA_TOLERANCE = 1.0  # frame pixels
+    _CAMERA_TOLERANCE = 0.5  # frame pixels; any looser, and the fit absorbs part of a slow action
 
     def __init__(self, shape: tuple[int, ...], settings: Dense) -> None:
         self._settings = settings
@@ -195,4 +196,7 @@ class SharedPyramid:
         return points[mask[points[:, 1], points[:, 0]] > 0]
 
 
-PYRAMIDS = {"shared": SharedPyramid, "original": OriginalPyramid}
+PYRAMIDS: dict[str, Callable[[tuple[int, ...], Dense], Pyramid]] = {
+    "shared": SharedPyramid,
+    "original": OriginalPyramid,
+}

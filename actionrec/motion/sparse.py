@@ -81,7 +81,7 @@ class SparseExtractor:
         return motion["frame"], np.ones(len(motion["frame"]))
 
     def _follow(self, previous: Array, grey: Array) -> tuple[Array, Array]:
-        """Corners and their steps. A still pixel gives no vector, so only the changed part is read."""
+        """Corners and their steps. Still pixels give no vectors, so they are not read."""
         settings, nothing = self._settings, np.empty((0, 2), np.float32)
         mask, left, top = None, 0, 0
         if settings.change:
@@ -104,6 +104,6 @@ class SparseExtractor:
             previous, grey, corners, corners.copy(),
             winSize=(settings.window, settings.window), maxLevel=3, criteria=_STOP,
         )  # fmt: skip
-        found = found.ravel() > 0
-        start, end = corners.reshape(-1, 2)[found], moved.reshape(-1, 2)[found]
-        return start + np.float32([left, top]), end - start
+        followed = found.ravel() > 0
+        start, end = corners.reshape(-1, 2)[followed], moved.reshape(-1, 2)[followed]
+        return start + np.array([left, top], np.float32), end - start

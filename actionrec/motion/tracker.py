@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from actionrec.arrays import Array
+from actionrec.arrays import Array, Float32
 from actionrec.motion.pyramids import Flow, Scale
 from actionrec.native.jit import helper, kernel
 from actionrec.settings.schema import Dense
@@ -69,7 +69,7 @@ class Tracker:
 def _seed(textured: Array, occupied: Array, stride: int, length: int) -> tuple[Array, Array]:
     count = 0
     for row, column in np.ndindex(textured.shape):
-        count += textured[row, column] and not occupied[row, column]
+        count += 1 if textured[row, column] and not occupied[row, column] else 0
     paths, n = np.zeros((count, length + 1, 4), np.float32), 0
     for row, column in np.ndindex(textured.shape):
         if textured[row, column] and not occupied[row, column]:
@@ -80,7 +80,7 @@ def _seed(textured: Array, occupied: Array, stride: int, length: int) -> tuple[A
 
 
 @helper
-def _nearest_pixel(position: float, zoom: float, count: int) -> int:
+def _nearest_pixel(position: Float32, zoom: Float32, count: int) -> int:
     half = np.float32(0.5)
     return min(max(int(np.rint(position * zoom + (half * zoom - half))), 0), count - 1)
 
@@ -106,9 +106,9 @@ def _advance(
         paths[n, age, DY] = stabilised[1, row, column] * y_gain
         paths[n, age + 1, X], paths[n, age + 1, Y] = x, y
         spans[n] += 1
-        row, column = np.uint32(y) // np.uint32(stride), np.uint32(x) // np.uint32(stride)
-        if age + 2 < paths.shape[1] and row < occupied.shape[0] and column < occupied.shape[1]:
-            occupied[row, column] = True
+        down, across = np.uint32(y) // np.uint32(stride), np.uint32(x) // np.uint32(stride)
+        if age + 2 < paths.shape[1] and down < occupied.shape[0] and across < occupied.shape[1]:
+            occupied[down, across] = True
 
 
 @helper

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 
@@ -120,7 +121,7 @@ class DenseExtractor:
                 f"frames of {shape[1]}x{shape[0]} are smaller than dense.patch ({settings.patch})"
             )
         self._settings = settings
-        self._pyramid: Pyramid = PYRAMIDS[settings.pyramid](shape, settings)
+        self._pyramid = PYRAMIDS[settings.pyramid](shape, settings)
         self._actor = Actor(settings.track_length)
         self._levels = [
             _Level(self._pyramid, s, self._actor, settings) for s in self._pyramid.scales
@@ -137,10 +138,10 @@ class DenseExtractor:
 
     def feed(self, grey: Array, boxes: Array | None = None) -> None:
         """`boxes` are (n, 4) people, to be left out of the estimate of the camera's motion."""
-        flows = self._pyramid.flows(grey, boxes) or [None] * len(self._levels)
+        images, flows = self._pyramid.images(grey), self._pyramid.flows(grey, boxes)
         self._actor.begin(self._frame)
-        done = []
-        for level, image, flow in zip(self._levels, self._pyramid.images(grey), flows, strict=True):
+        done: list[_Kept] = []
+        for level, image, flow in zip_longest(self._levels, images, flows):
             done += level.feed(self._frame, image, flow)
         self._complete(done)
         self._frame += 1
@@ -160,12 +161,15 @@ class DenseExtractor:
         places, self._places = np.concatenate(self._places), self._places[:1]
         counts = [len(kept.sums) for kept in done]
         spans = np.concatenate([kept.cohort.spans for kept in done])
-        factors = np.repeat(np.float32([kept.scale.factor for kept in done]), counts, axis=0)
+        factors = np.repeat(
+            np.array([kept.scale.factor for kept in done], np.float32), counts, axis=0
+        )
         paths = np.concatenate([kept.cohort.paths for kept in done])
         path, steps = _stretch(paths, spans, factors)
         real = f"float{2 * self._settings.bits}"
         return {
-            "frame": np.repeat(np.int32([kept.cohort.start for kept in done]), counts) + spans,
+            "frame": np.repeat(np.array([kept.cohort.start for kept in done], np.int32), counts)
+            + spans,
             "span": spans.astype(np.uint8),
             "scale": factors[:, X],
             "origin": paths[:, 0, :2] * factors,

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from actionrec.arrays import Float32
 from actionrec.native.jit import helper
 
 _F = np.float32
@@ -18,7 +19,7 @@ _I0_SWITCH = _F(3.75)
 
 
 @helper
-def _polynomial(coefficients: tuple[np.float32, ...], x: float) -> float:
+def _polynomial(coefficients: tuple[np.float32, ...], x: Float32) -> Float32:
     value = _F(0)
     for coefficient in coefficients:
         value = value * x + coefficient
@@ -26,7 +27,7 @@ def _polynomial(coefficients: tuple[np.float32, ...], x: float) -> float:
 
 
 @helper
-def exp(x: float) -> float:
+def exp(x: Float32) -> Float32:
     """For x up to 80; under -40 it gives e⁻⁴⁰, which keeps products clear of slow denormals."""
     x = max(x, _F(-40))
     power = np.rint(x / _LN2)
@@ -35,7 +36,7 @@ def exp(x: float) -> float:
 
 
 @helper
-def log(x: float) -> float:
+def log(x: Float32) -> Float32:
     """For finite positive x."""
     power = np.int32(_F(x * _F(2**0.5)).view(np.int32) >> 23)
     mantissa = x * np.int32((254 - power) << 23).view(np.float32)
@@ -44,7 +45,7 @@ def log(x: float) -> float:
 
 
 @helper
-def i0_times_exp(x: float, exponent: float) -> float:
+def i0_times_exp(x: Float32, exponent: Float32) -> Float32:
     """I₀(x) exp(exponent - x) for x ≥ 0, which stays finite however large x is."""
     small, floored = x < _I0_SWITCH, max(x, _I0_SWITCH)
     near = _polynomial(_I0_SMALL, (min(x, _I0_SWITCH) / _I0_SWITCH) ** 2)

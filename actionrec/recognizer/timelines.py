@@ -18,7 +18,7 @@ from actionrec.recognizer.windows import Window
 from actionrec.store import kinds
 from actionrec.store.artifact import Header, reading, writing
 from actionrec.store.atomic import new_file, sweep
-from actionrec.text import write_rows
+from actionrec.text import printable, write_rows
 
 _COLUMNS = [column.name for column in fields(Segment)]
 
@@ -31,6 +31,11 @@ class Sink:
 
 def json_line(segment: Segment) -> str:
     return json.dumps(asdict(segment))
+
+
+def table_line(segment: Segment) -> str:
+    times = f"{clock(segment.start)}  {clock(segment.end)}"
+    return f"{times}  {segment.score:4.0%}  {printable(segment.label)}"
 
 
 def clock(seconds: float) -> str:

@@ -39,7 +39,8 @@ def export(source: Path, out: Path, form: str, *, force: bool) -> Failures:
         with reading(source) as file:
             _export_file(file, out, form, force)
         return {}
-    root, failures = read_index(source), {}
+    root = read_index(source)
+    failures: Failures = {}
     folders = clip_folders(root)
     for index, positions in folders:
         failed = index.failures(positions)

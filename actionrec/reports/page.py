@@ -19,14 +19,21 @@ from actionrec.store.predictions import Predictions
 from actionrec.text import write_rows
 
 _PAGE = "index.html"
-_MARK = '<!doctype html>\n<html lang="en"><meta charset="utf-8"><meta name="generator" content="actionrec">\n'
+_MARK = (
+    '<!doctype html>\n<html lang="en">'
+    '<meta charset="utf-8"><meta name="generator" content="actionrec">\n'
+)
 _MISTAKES = 20
 _STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #1a202c; max-width: 64em; margin: 2em auto; padding: 0 1em }
-h1 { font-size: 1.6em; margin-bottom: .2em } h2 { font-size: 1.15em; margin-top: 2em }
-p { margin: .1em 0 } img { max-width: 100% } summary { margin-top: 2em; font-weight: 600; cursor: pointer }
+body { font: 15px/1.5 system-ui, sans-serif; color: #1a202c }
+body { max-width: 64em; margin: 2em auto; padding: 0 1em }
+h1 { font-size: 1.6em; margin-bottom: .2em }
+h2, summary { font-size: 1.15em; font-weight: bold; margin-top: 2em }
+p { margin: .1em 0 }
+img { max-width: 100% }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-th, td { padding: .2em .9em .2em 0; border-bottom: 1px solid #e2e8f0; text-align: left; overflow-wrap: anywhere }
+th, td { padding: .2em .9em .2em 0; border-bottom: 1px solid #e2e8f0; text-align: left }
+td:first-child { overflow-wrap: anywhere }
 .number { text-align: right; white-space: nowrap }
 """
 
@@ -85,7 +92,8 @@ def _page(metrics: Metrics, predictions: Predictions, files: dict[str, bytes]) -
     ):
         if table.rows:
             yield f"<h2>{escape(table.title)}</h2>{_html(table)}"
-    yield f"<details><summary>All settings</summary>{_html(_settings('', settings))}</details></html>"
+    everything = _html(_settings("", settings))
+    yield f"<details><summary>All settings</summary>{everything}</details></html>"
 
 
 def _differs(key: str, value: object) -> bool:

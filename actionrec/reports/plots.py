@@ -101,9 +101,16 @@ def models(views: dict[str, BlockMixtures]) -> Figure:
         )
         if len(x):
             left.quiver(
-                x, y, reach * np.cos(angle[shown]), reach * np.sin(angle[shown]),
-                color=0.85 * direction_colours(angle[shown]), angles="xy", scale_units="xy", scale=1, width=0.004,
-            )  # fmt: skip
+                x,
+                y,
+                reach * np.cos(angle[shown]),
+                reach * np.sin(angle[shown]),
+                color=0.85 * direction_colours(angle[shown]),
+                angles="xy",
+                scale_units="xy",
+                scale=1,
+                width=0.004,
+            )
         speed = np.sum(model.magnitude[..., WEIGHT] * model.magnitude[..., MEAN], axis=-1)
         image = right.imshow(np.ma.masked_where(model.count == 0, speed), cmap="viridis", vmin=0)
         figure.colorbar(image, ax=right, shrink=0.8, label="pixels a frame")

@@ -63,7 +63,7 @@ def summary(m: Metrics) -> list[str]:
 
 
 def tables(m: Metrics) -> Iterator[Table]:
-    head = ("class", "precision", "recall", "F1", "tests")
+    head: Sequence[str] = ("class", "precision", "recall", "F1", "tests")
     yield Table("Classes", head, [list(row.values()) for row in m["per_class"]])
     if len(m["per_fold"]) <= _MOST_FOLDS:
         head = ("fold", "tests", "accuracy", "chosen on its training clips")

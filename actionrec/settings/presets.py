@@ -37,6 +37,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "fisher.whiten": False,
         "fisher.place": 0,
         "fisher.focus": 0.0,
+        "fisher.balance": 0.0,
         "fisher.mirror": False,
         "classify.kernel": "chi2",
         "classify.c": 100.0,

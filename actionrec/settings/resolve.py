@@ -21,7 +21,7 @@ _PATHS = ("data.splits", "dense.boxes")
 
 
 def flatten(tree: object) -> Flat:
-    flat = {}
+    flat: Flat = {}
     for name, value in msgspec.to_builtins(tree).items():
         if isinstance(value, dict):
             flat |= {f"{name}.{key}": inner for key, inner in value.items()}

@@ -1,4 +1,4 @@
-"""Every setting, with its default, its range and its meaning. The reference page comes from here."""
+"""Every setting, with its default, range and meaning. The reference page is made from this."""
 
 import re
 from typing import Annotated, Literal
@@ -16,7 +16,7 @@ class Section(Struct, frozen=True, forbid_unknown_fields=True):
     """A table of a settings file."""
 
 
-class Data(Section):
+class Data(Section, frozen=True):
     """Labels, subjects and the protocol."""
 
     protocol: Annotated[
@@ -43,7 +43,7 @@ class Data(Section):
                 ) from None
 
 
-class Video(Section):
+class Video(Section, frozen=True):
     """The working size and rate."""
 
     max_size: Annotated[int, _about("Cap on the shorter side, in pixels; 0 for none.", 0, 8192)] = (
@@ -68,7 +68,7 @@ class Video(Section):
             raise ValueError("last_frame comes before first_frame")
 
 
-class Dense(Section):
+class Dense(Section, frozen=True):
     """Dense trajectories."""
 
     track_length: Annotated[int, _about("Steps in a track.", 2, 100)] = 15
@@ -117,7 +117,7 @@ class Dense(Section):
         return min(self.min_length or self.track_length, self.track_length)
 
 
-class Sparse(Section):
+class Sparse(Section, frozen=True):
     """Sparse flow vectors. Pixels are those of the working size."""
 
     corners: Annotated[int, _about("The most corners in a frame.", 1, 100_000)] = 400
@@ -137,7 +137,7 @@ class Sparse(Section):
             raise ValueError("max_magnitude must be over min_magnitude")
 
 
-class Model(Section):
+class Model(Section, frozen=True):
     """Direction and magnitude models."""
 
     frame: Annotated[
@@ -162,7 +162,7 @@ class Model(Section):
             raise ValueError("frame is [width, height], or [] for each clip's own")
 
 
-class Kinematic(Section):
+class Kinematic(Section, frozen=True):
     """The kinematic descriptor."""
 
     smoothing: Annotated[float, _about("Deviation of the blur along a track, in steps.", 0, 10)] = (
@@ -174,12 +174,18 @@ class Kinematic(Section):
 Channel = Literal["hog", "hof", "mbhx", "mbhy", "shape", "kinematic"]
 
 
-class Fisher(Section):
+class Fisher(Section, frozen=True):
     """Codebooks and Fisher vectors."""
 
-    channels: Annotated[tuple[Channel, ...], Meta(min_length=1), _about("Descriptors to encode.")] = (
-        "hog", "hof", "mbhx", "mbhy", "kinematic",
-    )  # fmt: skip
+    channels: Annotated[
+        tuple[Channel, ...], Meta(min_length=1), _about("Descriptors to encode.")
+    ] = (
+        "hog",
+        "hof",
+        "mbhx",
+        "mbhy",
+        "kinematic",
+    )
     gaussians: Annotated[int, _about("The most Gaussians in a mixture.", 2, 4096)] = 128
     tracks_per_gaussian: Annotated[int, _about("With fewer samples, use fewer Gaussians.", 1)] = 250
     samples: Annotated[int, _about("Tracks that a codebook is fitted on.", 100, 5_000_000)] = (
@@ -194,13 +200,16 @@ class Fisher(Section):
     focus: Annotated[
         float, _about("A track d spreads from the centre weighs exp(-focus d²).", 0, 10)
     ] = 0.25
+    balance: Annotated[
+        float, _about("Divide each Gaussian's part by its length to this power.", 0, 1)
+    ] = 0.5
     mirror: Annotated[bool, _about("Use a symmetric codebook, which gives the mirrored view.")] = (
         True
     )
     seed: Annotated[int, _about("Seed of the sampling and of k-means++.", 0, 2**31)] = 0
 
 
-class Appearance(Section):
+class Appearance(Section, frozen=True):
     """Frame embeddings."""
 
     model: Annotated[Text, _about("Hugging Face name, or a local folder.")] = (
@@ -209,7 +218,7 @@ class Appearance(Section):
     frames: Annotated[int, _about("Frames embedded in each clip.", 1, 64)] = 3
 
 
-class Classify(Section):
+class Classify(Section, frozen=True):
     """The classifier."""
 
     kernel: Annotated[Literal["linear", "chi2"], _about("Of the SVM.")] = "linear"
@@ -222,7 +231,7 @@ class Classify(Section):
     neighbours: Annotated[int, _about("Nearest templates of a class to average.", 1, 100)] = 1
 
 
-class Settings(Section):
+class Settings(Section, frozen=True):
     preset: Literal["default", "fast", "paper"] = "default"
     method: Literal["fisher", "templates"] = "fisher"
     data: Data = Data()

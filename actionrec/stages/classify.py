@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from actionrec.arrays import Arrays
 from actionrec.errors import ActionrecError, UsageError, some_of
 from actionrec.settings.resolve import Changes
 from actionrec.stages.inheritance import inherit, read_input
@@ -77,7 +78,8 @@ def _tabulate(header: Header, experiment: Experiment, verdicts: list[Verdict]) -
     clips, folds, classes = experiment.index.clips, experiment.folds, experiment.classes
     fold, tested = np.nonzero(folds.test)
     scores = np.full((len(fold), len(classes)), -np.inf)
-    choices, details, untrained = [""] * len(folds.names), {}, {}
+    choices, untrained = [""] * len(folds.names), {}
+    details: Arrays = {}
     for verdict in verdicts:
         rows = np.flatnonzero((fold == verdict.fold) & np.isin(tested, verdict.clips))
         scores[rows], choices[verdict.fold] = verdict.scores, verdict.choice

@@ -1,4 +1,4 @@
-"""embed-frames: a few frames of each clip through a pretrained image model (the appearance extra)."""
+"""embed-frames: a few frames of each clip through a pretrained image model (an extra)."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -24,7 +24,8 @@ from actionrec.video.frames import read_frames
 def require_extra() -> None:
     if not all(map(find_spec, ("torch", "transformers"))):
         raise ActionrecError(
-            "appearance needs PyTorch and transformers. In actionrec's checkout: pip install '.[appearance]'"
+            "appearance needs PyTorch and transformers. "
+            "In actionrec's checkout: pip install '.[appearance]'"
         )
 
 

@@ -38,7 +38,8 @@ def encode_fisher(
     fisher, inputs = plan_fisher(flow, kinematic, out, changes)
     if work.shard and any(status(j.path, j.header).state != "done" for j in _fits(fisher, inputs)):
         raise ActionrecError(
-            f"{out} has no current codebooks. Before the shards, run fit-codebook with the same options"
+            f"{out} has no current codebooks. "
+            "Before the shards, run fit-codebook with the same options"
         )
     fisher.index.write()
     if not work.shard:

@@ -116,7 +116,7 @@ def compare(first: Predictions, second: Predictions) -> Metrics:
 
 
 def subset_accuracies(p: Predictions) -> Iterator[Metrics]:
-    """Section 4.3 of Benabbas et al.: the clips of some classes, decided again among those alone."""
+    """Section 4.3 of Benabbas et al.: some classes' clips, decided again among those alone."""
     if (count := len(p.classes)) > MOST_SUBSET_CLASSES:
         raise UsageError(
             f"{count} classes have {2**count - count - 1:,} subsets; "

@@ -5,14 +5,16 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Any, TypeVar
 
 from actionrec.errors import ActionrecError
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ def allowed_cores() -> int:
 
 @contextmanager
 def single_threaded() -> Iterator[None]:
-    """Stop OpenCV and BLAS from using more cores than were asked for, or summing in another order."""
+    """Keep OpenCV and BLAS to the cores that were asked for, and to one order of summing."""
     import cv2
     from threadpoolctl import threadpool_limits
 
@@ -67,26 +69,27 @@ def in_workers(
     work: Work,
     died: Callable[[Item], Result],
 ) -> Iterator[tuple[int, Result]]:
-    """Yield (position, result) as items finish. `died` answers for an item that kills its worker."""
+    """Yield (position, result) as items finish. `died` answers for one that kills its worker."""
     if not items:
         return
     if not work.scheduler and (len(items) == 1 or work.cores == 1):
         with single_threaded():
             yield from enumerate(map(function, items))
         return
-    with _backend(work) as death:
+    with _backend(work):
         waiting = iter(range(len(items)))
-        while suspects := (yield from _until_a_death(function, items, waiting, death)):
+        while suspects := (yield from _until_a_death(function, items, waiting)):
             for n in suspects:  # each again on its own, to learn whose fault it was
-                if (yield from _until_a_death(function, items, iter([n]), death)):
+                if (yield from _until_a_death(function, items, iter([n]))):
                     yield n, died(items[n])
 
 
 def _until_a_death(
-    function: Callable[[Any], Any], items: list[Any], waiting: Iterator[int], death: type[Exception]
-) -> Any:
-    """Yield results, then return the positions that were under way if a worker died."""
+    function: Callable[[Item], Result], items: list[Item], waiting: Iterator[int]
+) -> Generator[tuple[int, Result], None, list[int]]:
+    """Yield results, then return the positions that were under way when a worker died."""
     from joblib import Parallel, delayed
+    from joblib.externals.loky import BrokenProcessPool
 
     under_way = set()
 
@@ -95,12 +98,11 @@ def _until_a_death(
             under_way.add(n)
             yield delayed(_numbered)(function, n, items[n])
 
-    try:
+    with suppress(BrokenProcessPool):
         for n, result in Parallel(batch_size=1, return_as="generator_unordered")(dispatch()):
             under_way.remove(n)
             yield n, result
-    except death:
-        return sorted(under_way)
+    return sorted(under_way)
 
 
 _worker_limits = ExitStack()
@@ -114,36 +116,19 @@ def _numbered(function: Callable[[Item], Result], n: int, item: Item) -> tuple[i
     return n, function(item)
 
 
-@contextmanager
-def _backend(work: Work) -> Iterator[type[Exception]]:
-    """Select joblib's backend, and give the exception by which it reports a worker's death."""
+def _backend(work: Work) -> AbstractContextManager[object]:
     from joblib import parallel_config
-    from joblib.externals.loky import BrokenProcessPool
 
     if not work.scheduler:
-        with parallel_config(
-            "loky",
-            n_jobs=work.cores,
-            inner_max_num_threads=1,
-            initializer=_follow_parent,
-            initargs=(os.getpid(),),
-        ):
-            yield BrokenProcessPool
-        return
-    try:
-        from distributed import Client, KilledWorker
-    except ImportError:
+        start = {"initializer": _follow_parent, "initargs": (os.getpid(),)}
+        return parallel_config("loky", n_jobs=work.cores, inner_max_num_threads=1, **start)
+    if not find_spec("distributed"):
         raise ActionrecError(
             "--scheduler needs the cluster extra. In actionrec's checkout: pip install '.[cluster]'"
-        ) from None
-    try:
-        client = Client(work.scheduler, timeout=10)
-    except (OSError, ValueError) as error:
-        raise ActionrecError(f"no Dask scheduler answers at {work.scheduler}: {error}") from None
-    with client:
-        client.wait_for_workers(1)  # they may still be in a batch queue
-        with parallel_config("dask", n_jobs=-1):
-            yield KilledWorker
+        )
+    from actionrec.stages.cluster import on_cluster
+
+    return on_cluster(work.scheduler)
 
 
 def _follow_parent(parent: int) -> None:

@@ -187,7 +187,7 @@ class Status:
 
 
 def status(path: Path, header: Header) -> Status:
-    """How the file at `path` stands to the artifact that belongs there. Foreign files are refused."""
+    """How a file stands to the artifact that belongs there. A foreign file is refused."""
     try:
         stat = path.stat()
     except (FileNotFoundError, NotADirectoryError):
@@ -203,7 +203,7 @@ def _look(path: Path, kind: str, version: tuple[int, ...]) -> tuple[str | None, 
     try:
         with h5py.File(path, "r", locking=False) as file:
             _check_kind(path, file, kind, remedy)
-            error = file.attrs["error"] if "error" in file.attrs else ""
+            error = file.attrs.get("error", "")
             return file.attrs["fingerprint"], Status("failed" if error else "done", error)
     except _HDF5_ERRORS as error:
         if _may_be_ours(path):

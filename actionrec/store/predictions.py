@@ -45,7 +45,7 @@ class Predictions:
 
     @property
     def weights(self) -> Array:
-        """Each row's share of the accuracy: official splits count equally, other folds are pooled."""
+        """Each row's share of the accuracy: official splits count equally; folds are pooled."""
         if self.counts["protocol"] != "official":
             return np.full(len(self.fold), 1 / len(self.fold))
         sizes = np.bincount(self.fold)

@@ -14,7 +14,7 @@ from actionrec.arrays import Array
 from actionrec.templates.mixtures import BlockMixtures
 
 ANGLES = ((np.arange(12) + 0.5) * np.pi / 6 - np.pi).astype(np.float32)
-MAGNITUDE_EDGES = np.float32([-np.inf, 0.4, 0.7, 1.2, 2, 3.4, np.inf])  # pixels a frame
+MAGNITUDE_EDGES = np.array([-np.inf, 0.4, 0.7, 1.2, 2, 3.4, np.inf], np.float32)  # pixels a frame
 _SAMPLING_VARIANCE = 0.03  # rad², so that no component can hide between two sampled angles
 
 

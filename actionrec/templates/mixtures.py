@@ -38,7 +38,7 @@ class BlockMixtures:
             (2 * np.arange(columns) + 1) * own_columns // (2 * columns),
         )
         zoom = min(rows, columns) / min(own_rows, own_columns)
-        magnitude = self.magnitude[nearest] * np.float32([1, zoom, zoom**2])
+        magnitude = self.magnitude[nearest] * np.array([1, zoom, zoom**2], np.float32)
         return BlockMixtures(self.count[nearest], self.direction[nearest], magnitude)
 
 

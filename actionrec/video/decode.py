@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from queue import Queue
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
 import av.container
@@ -26,7 +26,9 @@ class Picture(NamedTuple):
 
 
 MAX_SIDE = 8192  # pixels
-PICTURE_SUFFIXES = frozenset([".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"])
+PICTURE_SUFFIXES = frozenset(
+    [".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"]
+)
 _SLACK_SECONDS, _SLACK_FRAMES = 0.2, 4  # a whole file may end this long before it says it does
 _FALLBACK_RATE = 25  # frames a second, for a stream with neither timestamps nor a rate
 
@@ -208,7 +210,7 @@ def _decode(
             raise ClipError(f"it is damaged: decoding fails at {damaged_at:.1f} s")
 
 
-def _packets(container: av.container.InputContainer) -> Iterator[av.Packet]:
+def _packets(container: av.container.InputContainer) -> Iterator[Any]:
     with suppress(av.FFmpegError):  # the data stops making sense: the length check will say so
         yield from container.demux()
 

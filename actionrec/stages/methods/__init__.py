@@ -1,4 +1,4 @@
-"""The two methods. Each is a module with the members of `Method`; nothing else knows their names."""
+"""The two methods. Each is a module with the members of `Method`."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field

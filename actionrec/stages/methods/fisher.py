@@ -146,7 +146,8 @@ class _Compared:
 
     def _training(self, folds: list[int]) -> Array:
         train = np.flatnonzero(
-            self._experiment.folds.train[folds].all(axis=0)[self.clips] & self.moving
+            self._experiment.folds.train[np.ix_(np.array(folds), self.clips)].all(axis=0)
+            & self.moving
         )
         self._experiment.check_trainable(folds[0], self.clips[train])
         return train

@@ -86,11 +86,11 @@ class _Search:
         for fold, train in enumerate(self.train):
             experiment.check_trainable(fold, self.clips[train])
         self._trainers = np.flatnonzero(self.train.any(axis=0))
-        self.grid = commonest_grid(grids[n] for n in self.clips[self._trainers])
+        self.grid = commonest_grid(grids[n] for n in self.clips[self._trainers].tolist())
         self.views = candidate_views(settings)
         self._ids = np.array([clip.id for clip in experiment.index.clips])
         self._templates = Templates(
-            lambda n, name: self.model(self.clips[self._trainers[n]], name),
+            lambda n, name: self.model(int(self.clips[self._trainers[n]]), name),
             len(self._trainers), self.grid, self.views, settings,
         )  # fmt: skip
 
@@ -121,7 +121,7 @@ class _Search:
         return (count.shape[0], count.shape[1]) if count.any() else None
 
     def _block(self, rows: Array) -> tuple[Array, dict[int, tuple[Array, ...]]]:
-        models = lru_cache(lambda n, name: self.model(self.clips[rows[n]], name))
+        models = lru_cache(lambda n, name: self.model(int(self.clips[rows[n]]), name))
         distances = self._templates.distances(models, len(rows))
         folds = np.flatnonzero(self._test[:, rows].any(axis=1)).tolist()
         found = {fold: self._tested(fold, rows, distances) for fold in folds}
@@ -145,7 +145,7 @@ class _Search:
         return self.clips[rows[test]], scores, nearest, np.take_along_axis(distances, order, axis=2)
 
     def _validated(self, rows: Array, distances: Array) -> Array:
-        """(folds, views): training clips whose nearest training clip of another subject is right."""
+        """(folds, views): training clips whose nearest one of another subject is right."""
         right = np.zeros_like(self._right)
         if len(self.views) == 1:
             return right

@@ -1,0 +1,47 @@
+"""joblib on a Dask cluster (the cluster extra)."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from distributed import Client, Future, KilledWorker
+from joblib import ParallelBackendBase, parallel_config
+
+from actionrec.errors import ActionrecError
+
+_LEAST_SLOTS = 256  # tasks are queued for workers that have yet to leave a batch queue
+
+
+class _DaskBackend(ParallelBackendBase):
+    """joblib's own waits for ever on a task that kills its workers, and runs a cluster of one
+    worker locally. In this one such a task gives no result."""
+
+    supports_retrieve_callback = True
+
+    def __init__(self, client: Client) -> None:
+        super().__init__(nesting_level=0)
+        self._client = client
+
+    def effective_n_jobs(self, n_jobs: int) -> int:
+        return max(sum(self._client.nthreads().values()), _LEAST_SLOTS)
+
+    def submit(self, func: Callable[[], Any], callback: Callable[[Future], None]) -> Future:
+        future = self._client.submit(func, pure=False)
+        future.add_done_callback(callback)
+        return future
+
+    def retrieve_result_callback(self, out: Future) -> list[Any]:
+        try:
+            return out.result()
+        except KilledWorker:
+            return []
+
+
+@contextmanager
+def on_cluster(address: str) -> Iterator[None]:
+    try:
+        client = Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise ActionrecError(f"no Dask scheduler answers at {address}: {error}") from None
+    with client, parallel_config(_DaskBackend(client), n_jobs=-1):
+        yield

@@ -1,0 +1,37 @@
+import shutil
+
+import pytest
+
+from tests.helpers import BY_SUBJECT, QUICK, cli, write_dataset
+
+
+@pytest.fixture(scope="session")
+def videos(tmp_path_factory):
+    """Three people, who each move left, right and down. Tests must not change it."""
+    return write_dataset(tmp_path_factory.mktemp("videos"))
+
+
+@pytest.fixture(scope="session")
+def work(videos, tmp_path_factory):
+    """Both methods run on `videos`. Tests must not change it."""
+    folder = tmp_path_factory.mktemp("work")
+    for method in ("fisher", "templates"):
+        cli("run", videos, "-o", folder, "--method", method, *BY_SUBJECT, *QUICK)
+    return folder
+
+
+@pytest.fixture
+def own_videos(videos, tmp_path):
+    return shutil.copytree(videos, tmp_path / "videos")
+
+
+@pytest.fixture
+def own_work(work, tmp_path):
+    return shutil.copytree(work, tmp_path / "work")
+
+
+@pytest.fixture(scope="session", params=["fisher", "templates"])
+def recognizer(request, videos, tmp_path_factory):
+    path = tmp_path_factory.mktemp("recognizer") / "recognizer.h5"
+    cli("train", videos, "-o", path, "--method", request.param, *BY_SUBJECT, *QUICK)
+    return path

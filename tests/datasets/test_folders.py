@@ -1,0 +1,65 @@
+import pytest
+
+from actionrec.datasets.boxes import read_boxes
+from actionrec.datasets.loading import load_dataset
+from actionrec.errors import ClipError, UsageError
+from actionrec.settings.schema import Data
+from tests.helpers import moving_patch, write_clip
+
+
+def found(folder, *names, **data):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text("x")
+    return {clip.id: clip for clip in load_dataset([folder], Data(**data)).clips}
+
+
+def test_ordinary_names_are_clips_and_clutter_is_not(tmp_path):
+    write_clip(tmp_path / "run/odd.recording", moving_patch("left", frames=2), format="avi")
+    clutter = (
+        "README",
+        "README.md",
+        "run/Thumbs.db",
+        "run/.DS_Store",
+        "run/._a.avi",
+        "run/cover1.jpg",
+        "run/notes.txt",
+    )
+    names = (
+        "run/a b.c.AVI",
+        "走る/-é#(1).mp4",
+        "run/same.avi",
+        "walk/same.avi",
+        "walk/p/1.png",
+        "walk/p/2.png",
+    )
+    (tmp_path / "run/loop").symlink_to(tmp_path)
+    labels = {name: clip.label for name, clip in found(tmp_path, *clutter, *names).items()}
+    ids = "run/a b.c", "走る/-é#(1)", "run/same", "walk/same", "walk/p", "run/odd"
+    assert labels == {name: name.split("/")[0] for name in ids}
+
+
+def test_files_that_would_share_an_id_stay_apart(tmp_path):
+    ids = found(tmp_path, "x/a.avi", "x/a.mp4", "x/a.avi.mp4", "x/B.avi", "x/b.mp4")
+    assert len({name.lower() for name in ids}) == 5
+
+
+def test_train_and_test_folders_give_the_split(tmp_path):
+    clips = found(tmp_path, "train/run/a.avi", "test/run/b.avi").values()
+    assert [(clip.label, clip.roles) for clip in clips] == [("run", "2"), ("run", "1")]
+
+
+def test_patterns_take_the_first_group_and_name_what_they_miss(tmp_path):
+    (clip,) = found(tmp_path, "eatS2R1.avi", label=r"^(.+)S\d", subject=r"S(\d)").values()
+    assert (clip.label, clip.subject) == ("eat", "2")
+    with pytest.raises(UsageError, match=r"stray\.avi"):
+        found(tmp_path, "stray.avi", subject=r"S(\d)")
+
+
+def test_box_files(tmp_path):
+    path = tmp_path / "a.bb"
+    path.write_text("boxes\r\n0 1 2 3 4 0.9 5 6 7 8 0.1\r\n1\r\n")
+    assert [boxes.tolist() for boxes in read_boxes(path)] == [[[1, 2, 3, 4], [5, 6, 7, 8]], []]
+    path.write_text("0\n1 1 2 3")
+    with pytest.raises(ClipError, match="line 2"):
+        read_boxes(path)

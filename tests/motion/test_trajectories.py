@@ -1,0 +1,196 @@
+import numpy as np
+import pytest
+from scipy.spatial import KDTree
+
+from actionrec.fisher import channels
+from actionrec.motion import histograms
+from actionrec.motion.actor import Actor
+from actionrec.motion.pyramids import Flow, Scale
+from actionrec.motion.tracker import Cohort, Tracker
+from actionrec.motion.trajectories import DenseExtractor, Tracks, shape_descriptor
+from actionrec.settings.schema import Dense
+from tests.helpers import cli, moving_patch, shared, shifted, texture
+
+
+def tracks_of(frames, **settings):
+    extractor = DenseExtractor(frames[0].shape, Dense(**settings))
+    for frame in frames:
+        extractor.feed(frame)
+    extractor.finish()
+    return Tracks(**extractor.take())
+
+
+def test_tracks_follow_a_moving_patch():
+    tracks = tracks_of(moving_patch("right"))
+    centre = np.column_stack(
+        [56 + 1.5 * (tracks.frame - tracks.span - 10), np.full(len(tracks), 48)]
+    )
+    inner = np.abs(tracks.origin - centre).max(axis=1) < 8  # the edges blend with the scene
+    assert inner.sum() > 8
+    np.testing.assert_allclose(np.median(tracks.steps[inner], axis=(0, 1)), (1.5, 0), atol=0.05)
+    np.testing.assert_allclose(
+        np.median((tracks.path[:, -1, 0] / tracks.span)[inner]), 1.5, atol=0.05
+    )
+    np.testing.assert_allclose(np.median(tracks.points, axis=(0, 1)), (56, 48), atol=6)
+    lengths = np.linalg.norm(shape_descriptor(tracks.steps).reshape(-1, 15, 2), axis=2)
+    np.testing.assert_allclose(lengths.sum(axis=1), 1, atol=1e-5)
+    assert tracks.hof.reshape(-1, 9).mean(axis=0)[:8].argmax() == 0
+    assert sum(array.nbytes for array in vars(tracks).values()) / len(tracks) <= 600
+
+
+def test_a_pure_pan_leaves_almost_no_tracks():
+    scene = texture(140, 220)
+    frames = [shifted(scene, -1.7 * n, -0.6 * n)[:120, :160] for n in range(20)]
+    assert len(tracks_of(frames)) < 0.02 * len(tracks_of(frames, stabilise=False))
+
+
+def test_short_and_slow_clips_have_tracks_and_still_ones_have_none():
+    assert len(tracks_of(moving_patch("left", frames=10))) > 20
+    assert len(tracks_of(moving_patch("left", speed=0.8))) > 20
+    assert len(tracks_of(moving_patch("left", frames=8))) == 0
+    assert tracks_of([texture(64, 64)] * 20).hof.shape == (0, 108)
+
+
+def test_taking_tracks_early_changes_none():
+    frames, pieces = moving_patch("down", frames=40, speed=1), []
+    extractor = DenseExtractor(frames[0].shape, Dense())
+    for frame in frames:
+        extractor.feed(frame)
+        pieces.append(extractor.take())
+    extractor.finish()
+    pieces.append(extractor.take())
+    for name, whole in vars(tracks_of(frames)).items():
+        np.testing.assert_array_equal(np.concatenate([piece[name] for piece in pieces]), whole)
+
+
+@pytest.mark.parametrize(
+    ("raw", "stabilised", "kept"),
+    [
+        ([1] * 15, [1] * 15, True),
+        ([0.1] * 15, [1] * 15, False),  # static
+        ([12] * 15, [12] * 15, False),  # erratic
+        ([0] * 7 + [30] + [0] * 7, [1] * 15, False),  # a jump
+        ([1] * 15, [0.2] * 15, False),  # the camera's own motion
+    ],
+)
+def test_the_tests_on_a_finished_track(raw, stabilised, kept):
+    tracker, start = Tracker(Scale((300, 40), (1.0, 1.0)), Dense()), np.zeros((8, 60), bool)
+    start[3, 1] = True
+    tracker.sample(0, start)
+    for frame, steps in enumerate(zip(raw, stabilised, strict=True), 1):
+        fields = np.zeros((2, 2, 40, 300), np.float32)
+        fields[:, 0] = np.reshape(steps, (2, 1, 1))
+        cohort = tracker.step(frame, Flow(*fields))
+    assert len(cohort.spans) == kept
+    if kept:
+        np.testing.assert_allclose(cohort.paths[0, :, :2], [(7 + n, 17) for n in range(16)])
+
+
+def naive_histogram(xs, ys, left, top, side, stillness=None):
+    cells = np.zeros((2, 2, 8 + (stillness is not None)))
+    for y, x in np.ndindex(side, side):
+        vx, vy, cell = (
+            xs[top + y, left + x],
+            ys[top + y, left + x],
+            cells[2 * x // side, 2 * y // side],
+        )
+        length, angle = np.hypot(vx, vy), np.arctan2(vy, vx) / (np.pi / 4) % 8
+        if stillness is not None and length <= stillness:
+            cell[8] += 1
+        else:
+            cell[int(angle) % 8] += length * (1 - angle % 1)
+            cell[(int(angle) + 1) % 8] += length * (angle % 1)
+    return np.sqrt((cells.ravel() + 0.05) / (cells + 0.05).sum())
+
+
+def gradient(image):
+    padded = np.pad(image.astype(float), 1, mode="reflect")
+    return padded[1:-1, 2:] - padded[1:-1, :-2], padded[2:, 1:-1] - padded[:-2, 1:-1]
+
+
+def describe(grey, field, point, block):
+    settings = Dense(block=block, track_length=2, temporal_cells=1)
+    describer = histograms.Describer(grey.shape[::-1], settings)
+    paths, spans = np.tile(np.float32([*point, 0, 0]), (1, 3, 1)), np.int32([2])
+    (patches, region), sums = describer.place_patches(paths, spans), describer.blank(1)
+    describer.look_at(np.ascontiguousarray(grey), np.ascontiguousarray(field, np.float32), region)
+    for step in range(2):
+        describer.add(patches, spans, step, sums)
+    return {
+        name: histograms.dequantise(a)[0] for name, a in histograms.quantise(sums, 16).items()
+    }, settings
+
+
+@pytest.mark.parametrize(("block", "thinning"), [(1, 1), (4, 2)])
+@pytest.mark.parametrize(
+    ("point", "corner"), [((40, 28), (24, 12)), ((3, 62), (0, 32)), ((79, 1), (48, 0))]
+)
+def test_histograms_equal_their_naive_twin(block, thinning, point, corner):
+    grey = texture(64, 80)
+    field = (
+        np.random.default_rng(0)
+        .normal(0, 0.6, (2, 64 // thinning, 80 // thinning))
+        .astype(np.float32)
+    )
+    found, _ = describe(grey, field, point, block)
+    patch = corner[0] // thinning, corner[1] // thinning, 32 // thinning
+    expected = {
+        "hog": naive_histogram(*gradient(grey), *corner, 32),
+        "hof": naive_histogram(*field, *patch, stillness=0.4),
+        "mbhx": naive_histogram(*gradient(field[0]), *patch),
+        "mbhy": naive_histogram(*gradient(field[1]), *patch),
+    }
+    for name, histogram in expected.items():
+        np.testing.assert_allclose(found[name], histogram, atol=3e-4)
+
+
+def test_a_mirrored_frame_gives_the_mirrored_descriptors():
+    grey, field = texture(64, 80), np.random.default_rng(1).normal(0.3, 1, (2, 32, 40))
+    plain, settings = describe(grey, field, (28, 28), 4)
+    mirrored, _ = describe(grey[:, ::-1], field[..., ::-1] * [[[-1]], [[1]]], (52, 28), 4)
+    for name, histogram in plain.items():
+        np.testing.assert_allclose(
+            channels.mirror(name, settings)(histogram), mirrored[name], atol=1e-4
+        )
+
+
+def test_places_are_measured_from_the_weighted_centre():
+    paths = np.zeros((2, 4, 4), np.float32)
+    paths[:, :, 0], paths[:, :, 1], paths[:, :, 2] = [[10], [50]], 20, [[3], [1]]
+    actor, cohort, scale = Actor(3), Cohort(5, paths, np.int32([3, 3])), Scale((99, 99), (1.0, 1.0))
+    actor.add(cohort, scale)
+    spread = np.sqrt(0.75 * 10**2 + 0.25 * 30**2) + 5  # about the centre, which is at x = 20
+    np.testing.assert_allclose(
+        actor.places(cohort, scale), [(-10 / spread, 0), (30 / spread, 0)], atol=1e-6
+    )
+
+
+@pytest.mark.parametrize(
+    ("program", "stabilise", "paired", "error"),
+    [("DenseTrack", "false", 0.99, 0.001), ("DenseTrackStab", "true", 0.95, 0.02)],
+)
+def test_the_paper_preset_reproduces_the_authors_output(
+    tmp_path, program, stabilise, paired, error
+):
+    theirs = np.loadtxt(shared(f"reference/person01_boxing_d1.{program}.txt.gz"))
+    video = shared("kth/boxing/person01_boxing_d1_uncomp.avi")
+    cli(
+        "extract-flow",
+        video,
+        "-o",
+        tmp_path,
+        "--preset",
+        "paper",
+        "--set",
+        f"dense.stabilise={stabilise}",
+    )
+    cli("export", tmp_path / f"{video.stem}.h5", "--format", "idt", "-o", tmp_path / "out.txt")
+    ours = np.loadtxt(tmp_path / "out.txt")
+    assert ours.shape[1] == 436
+    assert len(ours) == pytest.approx(len(theirs), rel=1 - paired)
+    key = [1, 1, 1, 1, 1, 0, 10]  # frame, means, deviations and scale
+    distance, partner = KDTree(ours[:, :7] * key).query(theirs[:, :7] * key, p=np.inf)
+    assert np.mean(distance < 0.5) >= paired
+    errors = np.abs(ours[partner] - theirs)[distance < 0.5]
+    assert np.median(errors[:, 40:].max(axis=1)) < error
+    assert np.median(errors[:, :40].max(axis=1)) < error

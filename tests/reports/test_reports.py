@@ -1,0 +1,146 @@
+import csv
+import re
+
+import av
+import numpy as np
+import pytest
+from PIL import Image
+
+from actionrec import read
+from actionrec.store.predictions import write_predictions
+from tests.helpers import cli, cli_json, predictions, stamps
+
+CLIP = "right/p0_right.h5"
+
+
+def table(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_a_report_is_self_contained_and_labels_stay_text(tmp_path):
+    classes = ["$\\bad{$", "<script>x</script>", "=1+1", "走る"]
+    write_predictions(
+        tmp_path / "p.h5", predictions([0, 1, 2, 3], np.eye(4)[[0, 2, 2, 3]], classes=classes)
+    )
+    for _ in range(2):
+        assert (
+            "Accuracy 75.0%"
+            in cli("evaluate", tmp_path / "p.h5", "--report", tmp_path / "r").stdout
+        )
+    page = (tmp_path / "r/index.html").read_text()
+    assert "<script" not in page
+    assert "<td>&lt;script&gt;x&lt;/script&gt;/1</td>" in page.split("confident mistakes")[1]
+    assert set(re.findall(r'(?:src|href)="(\w+)', page)) == {"data"}
+    assert [row["label"] for row in table(tmp_path / "r/predictions.csv")][2:] == ["'=1+1", "走る"]
+    assert {"confusion.png", "confusion.pdf", "recall.png", "recall.pdf"} < set(
+        stamps(tmp_path / "r")
+    )
+    (tmp_path / "r/index.html").write_text("mine")
+    cli("evaluate", tmp_path / "p.h5", "--report", tmp_path / "r", status=1)
+    assert (tmp_path / "r/index.html").read_text() == "mine"
+
+
+def test_inspect_finds_what_is_stale_missing_or_unreadable(own_videos, tmp_path):
+    flow = tmp_path / "work/flow"
+    cli("extract-flow", own_videos, "-o", flow, "--flow", "sparse")
+    found = cli_json("inspect", flow / CLIP)
+    assert (found["kind"], found["label"], found["state"], found["arrays"]["times"]) == (
+        "sparse flow",
+        "right",
+        "done",
+        "20 float64",
+    )
+    (flow / CLIP).unlink()
+    (own_videos / "left/p1_left.avi").write_text("oops")
+    found = cli_json("inspect", flow, status=3)
+    assert found["files"] == {"done": 7, "failed": 0, "missing": 1, "stale": 1, "damaged": 0}
+    assert "7 done, 1 missing, 1 stale" in cli("inspect", flow.parent, status=3).stdout
+    found = cli_json("inspect", own_videos, status=3)
+    assert (found["frames"], found["sizes"], found["labels"]["left"]) == (160, {"112x96": 8}, 3)
+    assert found["problems"] == {"left/p1_left": "it is text, not a video"}
+
+
+def test_exports_hold_the_stored_values(work, tmp_path):
+    flow = read(work / "fisher/flow" / CLIP).arrays
+    for form in ("csv", "npz", "idt"):
+        cli("export", work / "fisher/flow", "--format", form, "-o", tmp_path / form)
+    np.testing.assert_allclose(
+        np.load(tmp_path / "npz/right/p0_right.npz")["hof"], flow["hof"] / 255, atol=1e-6
+    )
+    column = [float(row["mbhx_5"]) for row in table(tmp_path / "csv/right/p0_right.csv")]
+    np.testing.assert_allclose(column, flow["mbhx"][:, 5] / 255, atol=1e-6)
+    text = np.loadtxt(tmp_path / "idt/right/p0_right.txt")
+    assert text.shape == (len(flow["frame"]), 436)
+    np.testing.assert_allclose(text[:, 340:], flow["mbhy"] / 255, atol=1e-6)
+    cli("export", work / "fisher/fisher", "--format", "npz", "-o", tmp_path / "v.npz")
+    vectors = np.load(tmp_path / "v-codebook-2.npz")
+    stored = read(work / "fisher/fisher/codebook-2" / CLIP).arrays["hog"]
+    np.testing.assert_array_equal(vectors["hog"][vectors["clip"] == CLIP[:-3]][0], stored.ravel())
+    assert (
+        "--force"
+        in cli(
+            "export", work / "fisher/fisher", "--format", "npz", "-o", tmp_path / "v.npz", status=1
+        ).stderr
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "total"),
+    [
+        ("fisher/metrics.h5", "tested", 9),
+        ("templates/predictions.h5", "nearest_distance_0", None),
+        ("fisher/fisher/codebooks/1-hog.h5", "weights", 1),
+    ],
+)
+def test_other_artifacts_export_as_tables(work, tmp_path, name, column, total):
+    cli("export", work / name, "--format", "csv", "-o", tmp_path / "t.csv")
+    expected = total or -read(work / name).arrays["scores"].max(axis=1).sum()
+    assert sum(float(row[column]) for row in table(tmp_path / "t.csv")) == pytest.approx(
+        expected, abs=1e-4
+    )
+
+
+def colourful(image):
+    return np.ptp(np.asarray(image)[..., :3].astype(int), axis=2) > 80
+
+
+@pytest.mark.parametrize("folder", ["fisher/flow", "fisher/kinematic", "templates/flow"])
+@pytest.mark.parametrize("suffix", ["mp4", "gif"])
+def test_motion_is_drawn_where_it_happens(work, tmp_path, folder, suffix):
+    cli("show", work / folder / CLIP, "-o", tmp_path / f"a.{suffix}")
+    with av.open(tmp_path / f"a.{suffix}") as container:
+        frames = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
+        assert (
+            container.streams.video[0].codec_context.name == {"mp4": "h264", "gif": "gif"}[suffix]
+        )
+    assert len(frames) == 20
+    centre = np.argwhere(colourful(frames[10])).mean(axis=0) / frames[10].shape[:2]
+    np.testing.assert_allclose(centre, 0.5, atol=0.1)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        f"fisher/flow/{CLIP}",
+        f"templates/models/{CLIP}",
+        f"fisher/fisher/codebook-1/{CLIP}",
+        "fisher/fisher/codebooks/1-hof.h5",
+        "fisher/predictions.h5",
+        "fisher/metrics.h5",
+    ],
+)
+def test_every_artifact_makes_a_picture(work, tmp_path, name):
+    cli("show", work / name, "-o", tmp_path / "a.png")
+    assert colourful(Image.open(tmp_path / "a.png")).mean() > 0.005
+
+
+def test_a_timeline_is_drawn_as_a_strip_and_over_its_video(recognizer, videos, tmp_path):
+    cli("detect", recognizer, videos / "left/p0_left.avi", "-o", tmp_path / "t.h5")
+    for source, name in (
+        (tmp_path / "t.h5", "a.png"),
+        (tmp_path / "t.h5", "a.gif"),
+        (recognizer, "r.png"),
+    ):
+        cli("show", source, "-o", tmp_path / name)
+        assert colourful(Image.open(tmp_path / name).convert("RGB")).mean() > 0.005
