@@ -122,7 +122,7 @@ def predict(recognizer: Path, videos: list[Path], as_json: bool, work: Work) -> 
     "--threshold",
     type=click.FloatRange(0, 1),
     metavar="P",
-    help='Less probable is "none".  [default: 0.35]',
+    help='Less probable is "none".  [default: 0.3]',
 )
 @click.option("--min-length", type=_SECONDS, metavar="S", help="Shortest segment.  [default: 0.4]")
 @click.option(

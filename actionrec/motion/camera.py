@@ -27,12 +27,14 @@ def corner_points(grey: Array, mask: Array | None) -> Array:
     return np.empty((0, 2), int) if corners is None else corners.reshape(-1, 2).astype(int)
 
 
-def fit_homography(points: Array, flow: Array, *, tolerance: float, method: int) -> Array:
+def fit_homography(
+    points: Array, flow: Array, *, tolerance: float, method: int, trials: int
+) -> Array:
     """The 3x3 map that moves most of the (n, 2) integer points as the flow does."""
     if len(points) > _MIN_MATCHES:
         start = points.astype(np.float32)
         end = start + flow[:, points[:, 1], points[:, 0]].T
-        homography, inliers = cv2.findHomography(start, end, method, tolerance)
+        homography, inliers = cv2.findHomography(start, end, method, tolerance, maxIters=trials)
         if homography is not None and np.count_nonzero(inliers) > _MIN_INLIERS:
             return np.ascontiguousarray(homography)
     return np.eye(3)

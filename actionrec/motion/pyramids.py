@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Protocol
 
 import cv2
@@ -61,12 +62,16 @@ def _finest(factors: list[float], settings: Dense) -> int:
     return min(settings.first_scale, len(factors) - 1)
 
 
-def _resize_chain(image: Array, sizes: list[tuple[int, int]]) -> list[Array]:
-    chain = []
-    for size in sizes:
-        image = image if image.shape[::-1] == size else cv2.resize(image, size)
-        chain.append(image)
-    return chain
+def _shrink(image: Array, size: tuple[int, int]) -> Array:
+    """Bilinear, which is quick and reads every pixel until a step more than halves the image."""
+    if image.shape[::-1] == size:
+        return image
+    steep = len(image) > 2.1 * size[1]
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if steep else cv2.INTER_LINEAR)
+
+
+def _shrink_in_turn(image: Array, sizes: list[tuple[int, int]]) -> list[Array]:
+    return list(accumulate(sizes, _shrink, initial=image))[1:]
 
 
 def _estimate(first: list[Array], second: list[Array], ratio: float, dense: Dense) -> list[Array]:
@@ -96,7 +101,7 @@ class OriginalPyramid:
         self._previous: tuple[Array, list[Array]] | None = None
 
     def images(self, grey: Array) -> list[Array]:
-        return _resize_chain(grey, self._sizes)[self._first :]
+        return _shrink_in_turn(grey, self._sizes)[self._first :]
 
     def textured(self, image: Array) -> Array:
         return textured(image, self._settings.stride, scan_every_pixel=True)
@@ -112,7 +117,9 @@ class OriginalPyramid:
         if self._settings.stabilise:
             mask = None if boxes is None else camera.outside_boxes(grey.shape, boxes)
             points = camera.corner_points(before, mask)
-            homography = camera.fit_homography(points, raw[0], tolerance=1, method=cv2.RANSAC)
+            homography = camera.fit_homography(
+                points, raw[0], tolerance=1, method=cv2.RANSAC, trials=2000
+            )
             warped = self._expand(camera.warp_back(before, grey, homography))
             stabilised = _estimate(expanded, warped, _SCALE_RATIO.item(), self._settings)
         return list(map(Flow, raw, stabilised))[self._first :]
@@ -135,31 +142,30 @@ class SharedPyramid:
 
     _COARSEST = 14  # pixels on the shorter side of the flow's last octave, at least
     _CAMERA_ROWS = 16  # of the grid of points that the homography is fitted to
+    _CAMERA_TRIALS = 200  # enough while two points in five move with the camera
     _CAMERA_TOLERANCE = 0.5  # frame pixels; any looser, and the fit absorbs part of a slow action
 
     def __init__(self, shape: tuple[int, ...], settings: Dense) -> None:
         self._settings = settings
         height, width = shape
         factors, block = scale_factors(shape, settings), settings.block
-        self._first = _finest(factors, settings)
-        self._sizes = [
-            (round(width / f / block) * block, round(height / f / block) * block) for f in factors
+        sizes = [
+            (round(width / f / block) * block, round(height / f / block) * block)
+            for f in factors[_finest(factors, settings) :]
         ]
-        self.scales = [
-            Scale((w, h), (width / w, height / h)) for w, h in self._sizes[self._first :]
-        ]
+        self.scales = [Scale((w, h), (width / w, height / h)) for w, h in sizes]
         self._zoom = min(settings.flow_size / min(shape), 1)
         self._flow_size = round(width * self._zoom), round(height * self._zoom)
         self._previous: tuple[Array, list[Array]] | None = None
 
     def images(self, grey: Array) -> list[Array]:
-        return _resize_chain(grey, self._sizes)[self._first :]
+        return _shrink_in_turn(grey, [scale.size for scale in self.scales])
 
     def textured(self, image: Array) -> Array:
         return textured(image, self._settings.stride)
 
     def flows(self, grey: Array, boxes: Array | None) -> list[Flow]:
-        small = cv2.resize(grey, self._flow_size, interpolation=cv2.INTER_AREA)
+        small = _shrink(grey, self._flow_size)
         previous, self._previous = self._previous, (small, self._expand(small))
         if previous is None:
             return []
@@ -171,6 +177,7 @@ class SharedPyramid:
                 raw,
                 tolerance=self._CAMERA_TOLERANCE * self._zoom,
                 method=cv2.USAC_FAST,
+                trials=self._CAMERA_TRIALS,
             )
             stabilised = camera.subtract_camera(raw, homography)
         return [Flow(raw, stabilised)] * len(self.scales)

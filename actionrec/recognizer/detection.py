@@ -1,6 +1,5 @@
 """detect: a timeline of labelled segments, each given out as soon as it has ended."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -13,9 +12,7 @@ from actionrec.video.decode import Picture
 from actionrec.video.frames import working_frames
 
 NONE = "none"
-_LOYALTY = float(
-    os.environ.get("LOY", 1.5)
-)  # a rival must be this many times as probable as the label that is running
+_LOYALTY = 1.5  # a rival must be this many times as probable as the label that is running
 
 
 @dataclass(frozen=True)
@@ -29,7 +26,7 @@ class Segment:
 @dataclass(frozen=True)
 class DetectOptions:
     window: float | None = None  # seconds; the training clips' median length
-    threshold: float = 0.35  # a class that is less probable than this is "none"
+    threshold: float = 0.3  # a class that is less probable than this is "none"
     min_length: float = 0.4  # seconds
     lookahead: float = 0.4  # seconds
 

@@ -1,6 +1,5 @@
 """A window that slides over a stream. Motion is extracted and summarised once, in short cells."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -15,7 +14,8 @@ from actionrec.stages.methods import method_named
 from actionrec.video.frames import Frame
 
 _CELL_SECONDS = 0.2
-_STILL = float(os.environ.get("STILL", 0.1))  # of the activity in the quieter training clips
+_PAST = 0.15  # the weight from which the older part of a window fades to nothing
+_STILL = 0.1  # of the activity in the quieter training clips
 
 
 @dataclass(frozen=True)
@@ -65,9 +65,9 @@ class _Slider:
         length = max(round(seconds / cell), 1)
         self._ahead = min(round(lookahead / cell), (length - 1) // 2)
         fading = length - 2 * self._ahead - 1
-        self._weights = [
-            float(os.environ.get("FADE", 0.3)) * (n + 1) / fading for n in range(fading)
-        ] + [1.0] * (length - fading)
+        self._weights = [_PAST * (n + 1) / fading for n in range(fading)] + [1.0] * (
+            length - fading
+        )
         self._cells: dict[int, _Cell] = defaultdict(_Cell)
         self._fed = self._judged = 0
 

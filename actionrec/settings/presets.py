@@ -6,6 +6,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "fast": {
         "dense.first_scale": 2,
+        "dense.scales": 5,
         "dense.flow_iterations": 1,
         "dense.flow_median": 3,
         "sparse.corners": 150,
@@ -34,6 +35,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "fisher.tracks_per_gaussian": 10,
         "fisher.samples": 250_000,
         "fisher.iterations": 20,
+        "fisher.keep": 0.5,
         "fisher.whiten": False,
         "fisher.place": 0,
         "fisher.focus": 0.0,

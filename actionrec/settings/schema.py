@@ -194,7 +194,7 @@ class Fisher(Section, frozen=True):
     iterations: Annotated[int, _about("Iterations of EM.", 1, 1000)] = 10
     keep: Annotated[
         float, _about("Share of a descriptor's dimensions that PCA keeps.", 0.01, 1)
-    ] = 0.5
+    ] = 0.4
     whiten: Annotated[bool, _about("Give the kept dimensions equal variance.")] = True
     place: Annotated[int, _about("Copies of a track's place on the actor to append.", 0, 16)] = 2
     focus: Annotated[

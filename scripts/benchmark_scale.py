@@ -1,0 +1,247 @@
+"""Time small and large inputs, made from a folder of labelled clips, on one core.
+
+    python scripts/benchmark_scale.py VIDEOS [--only startup,long,live,many,adl]
+
+startup  every command on a tiny input
+long     every per-clip stage on 1 and on 10 minutes of video; 720p detection; a 1080p source
+live     how late `detect` reports segments that are fed to it in real time
+many     a data set the size of HMDB51 (6,766 clips, 51 classes, 3 splits), from short clips
+adl      the paper's distance at the size of ADL (150 clips of 1280x720, leave one out)
+"""
+
+import argparse
+import itertools
+import json
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from measuring import ACTIONREC, Cost, actionrec, head, measure, row
+
+from actionrec.datasets.loading import load_dataset
+from actionrec.settings.schema import Data, Video
+from actionrec.video.frames import read_frames
+
+RATE = 25
+DECODE = "import av, sys; v = av.open(sys.argv[1]); v.streams.video[0].thread_count = 1\n"
+DECODE += "for _ in v.decode(video=0): pass"
+
+
+def show(name: str, cost: Cost) -> None:
+    row(name, f"{cost.cpu:.2f}", f"{cost.wall:.2f}", f"{cost.megabytes:.0f}")
+
+
+def timed(name: str, *arguments: object) -> None:
+    show(name, actionrec(*arguments))
+
+
+def endless(clips: list[str]):
+    for clip in itertools.cycle(clips[::7]):
+        yield from (frame.image for frame in read_frames(Path(clip), Video(), colour=True))
+
+
+def encode(target, frames, size, codec="libx264", repeats=1, **options) -> None:
+    """With `repeats`, the same packets are written again, which is far quicker than encoding."""
+    with av.open(target, "w", **options) as container:
+        tuning = {"preset": "veryfast", "tune": "zerolatency"} if codec == "libx264" else {}
+        stream = container.add_stream(codec, rate=RATE, options=tuning)
+        (stream.width, stream.height), packets = size, []
+        for image in frames:
+            for packet in stream.encode(
+                av.VideoFrame.from_ndarray(cv2.resize(image, size), "rgb24")
+            ):
+                packets += [(bytes(packet), packet.is_keyframe)] * (repeats > 1)
+                container.mux(packet)
+        container.mux(stream.encode())
+        for number, (data, key) in enumerate(packets * (repeats - 1), len(packets)):
+            packet = av.Packet(data)
+            packet.pts = packet.dts = number
+            packet.stream, packet.time_base, packet.is_keyframe = (
+                stream,
+                1 / stream.average_rate,
+                key,
+            )
+            container.mux(packet)
+
+
+def recognizer_of(videos: Path, work: Path) -> Path:
+    if not (path := work / "recognizer.h5").exists():
+        timed("train", "train", videos, "-o", path, "--work", work / "trained")
+    return path
+
+
+def startup(videos: Path, clips: list[str], work: Path) -> None:
+    model, trained, one = recognizer_of(videos, work), work / "trained/fisher", work / "one"
+    show("--help", measure([*ACTIONREC, "--help"]))
+    actionrec("extract-flow", clips[0], "-o", one / "sparse", "--flow", "sparse")
+    actionrec("build-model", one / "sparse", "-o", one / "models")
+    artifact = one / "flow" / f"{Path(clips[0]).stem}.h5"
+    for name, *arguments in (
+        ("extract-flow", clips[0], "-o", one / "flow"),
+        ("build-kinematic", one / "flow", "-o", one / "kinematic"),
+        ("build-model", one / "sparse", "-o", one / "models", "--force"),
+        ("predict", model, clips[0]),
+        ("detect", model, clips[0]),
+        ("inspect", artifact),
+        ("show", artifact, "-o", one / "tracks.mp4"),
+        ("export", artifact, "--format", "idt", "-o", one / "tracks.txt"),
+    ):
+        timed(f"{name}, one clip", name, *arguments)
+    timed("evaluate", "evaluate", trained / "predictions.h5")
+    script = f"import actionrec; actionrec.load({str(model)!r}).predict({clips[0]!r})"
+    show("Python: load and predict one clip", measure([sys.executable, "-c", script]))
+
+
+def long(videos: Path, clips: list[str], work: Path) -> None:
+    model, minute = recognizer_of(videos, work), list(itertools.islice(endless(clips), 60 * RATE))
+    for minutes in (1, 10):
+        out, video = work / f"long{minutes}", work / f"{minutes}.mp4"
+        encode(str(video), minute, (1280, 720), repeats=minutes)
+        for name, *arguments in (
+            ("extract-flow", video, "-o", out / "flow"),
+            ("build-kinematic", out / "flow", "-o", out / "kinematic"),
+            ("extract-flow --flow sparse", video, "-o", out / "sparse"),
+            ("build-model", out / "sparse", "-o", out / "models"),
+        ):
+            timed(f"{name}, {minutes} min of 720p", *name.split(), *arguments, "-j", 1)
+        rows = [f"{video},{Path(clips[0]).parent.name},test"]
+        rows += [f"{clip},{Path(clip).parent.name},train" for clip in clips[::9]]
+        (work / "long.csv").write_text("\n".join(["path,label,split", *rows]))
+        actionrec("extract-flow", work / "long.csv", "-o", out / "flow")
+        actionrec("fit-codebook", out / "flow", "-o", out / "fisher")
+        timed(
+            f"encode-fisher, {minutes} min of 720p",
+            "encode-fisher",
+            out / "flow",
+            "-o",
+            out / "fisher",
+            "-j",
+            1,
+        )
+        timed(f"detect, {minutes} min of 720p", "detect", model, video)
+    for size in (1920, 1080), (428, 240):
+        encode(str(video), minute[: 20 * RATE], size)
+        show(f"decoding alone, 20 s of {size[1]}p", measure([sys.executable, "-c", DECODE, video]))
+        timed(f"extract-flow, 20 s of {size[1]}p", "extract-flow", video, "-o", work / "sizes")
+
+
+def live(videos: Path, clips: list[str], work: Path) -> None:
+    command = [*ACTIONREC, "detect", recognizer_of(videos, work), "-", "--json"]
+    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+    frames, start = list(itertools.islice(endless(clips), 30 * RATE)), time.monotonic()
+
+    def paced():
+        for number, frame in enumerate(frames):
+            time.sleep(max(start + number / RATE - time.monotonic(), 0))
+            yield frame
+
+    def feed() -> None:
+        encode(process.stdin, paced(), (1280, 720), format="mpegts", options={"flush_packets": "1"})
+        process.stdin.close()
+
+    threading.Thread(target=feed).start()
+    late = [time.monotonic() - start - json.loads(line)["end"] for line in process.stdout]
+    row(
+        f"detect, seconds late over {len(late)} live segments",
+        "",
+        f"{np.median(late):.2f}, at most {max(late):.2f}",
+        "",
+    )
+
+
+def many(videos: Path, clips: list[str], work: Path) -> None:
+    """Few tracks a clip, but full-size Fisher vectors and kernels, which are what takes memory."""
+    random, frames, folder = np.random.default_rng(0), endless(clips), work / "many"
+    (folder / "lists").mkdir(parents=True)
+    pool = [cv2.resize(next(frames), (64, 48)) for _ in range(8000)]
+    for label, numbers in enumerate(np.array_split(np.arange(6766), 51)):
+        (folder / f"videos/c{label}").mkdir(parents=True)
+        for n in numbers:
+            encode(
+                str(folder / f"videos/c{label}/{n}.avi"), pool[n : n + 20 : 2], (64, 48), "mpeg4"
+            )
+        for split in (1, 2, 3):
+            tags = random.permutation([1] * 70 + [2] * 30 + [0] * (len(numbers) - 100))
+            lines = (f"{n}.avi {tag}\n" for n, tag in zip(numbers, tags, strict=True))
+            (folder / f"lists/c{label}_test_split{split}.txt").write_text("".join(lines))
+    out, options = (
+        folder / "work/fisher",
+        ("--splits", folder / "lists", "--set", "dense.stabilise=false"),
+    )
+    options += ("--set", "fisher.tracks_per_gaussian=10")
+    actionrec("extract-flow", folder / "videos", "-o", out / "flow", *options)
+    actionrec("build-kinematic", out / "flow", "-o", out / "kinematic")
+    timed(
+        "encode-fisher, 6,766 clips",
+        "encode-fisher",
+        out / "flow",
+        out / "kinematic",
+        "-o",
+        out / "fisher",
+        "-j",
+        1,
+    )
+    timed(
+        "classify, 6,766 clips", "classify", out / "fisher", "-o", out / "predictions.h5", "-j", 1
+    )
+    timed(
+        "extract-flow again, with nothing to do",
+        "extract-flow",
+        folder / "videos",
+        "-o",
+        out / "flow",
+        *options,
+    )
+    timed("run again, with nothing to do", "run", folder / "videos", "-o", out.parent, *options)
+
+
+def adl(videos: Path, clips: list[str], work: Path) -> None:
+    frames, folder = endless(clips), work / "adl"
+    for n in range(150):
+        (folder / f"videos/c{n % 10}").mkdir(parents=True, exist_ok=True)
+        encode(
+            str(folder / f"videos/c{n % 10}/{n}.avi"),
+            itertools.islice(frames, 6),
+            (1280, 720),
+            "mpeg4",
+        )
+    actionrec(
+        "extract-flow",
+        folder / "videos",
+        "-o",
+        folder / "flow",
+        "--flow",
+        "sparse",
+        "--preset",
+        "paper",
+    )
+    actionrec("build-model", folder / "flow", "-o", folder / "models")
+    options = "-o", folder / "p.h5", "--protocol", "leave-one-out", "-j", 2
+    timed(
+        "classify -j 2, the paper's distance at ADL's size", "classify", folder / "models", *options
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("videos", type=Path)
+    parser.add_argument("--only", default="startup,long,live,many,adl")
+    arguments = parser.parse_args()
+    clips = [clip.source for clip in load_dataset([arguments.videos], Data()).clips]
+    head("Work", "CPU s", "Wall s", "Peak MB")
+    with tempfile.TemporaryDirectory() as work:
+        for part in (startup, long, live, many, adl):
+            if part.__name__ in arguments.only.split(","):
+                part(arguments.videos, clips, Path(work))
+
+
+if __name__ == "__main__":
+    main()
