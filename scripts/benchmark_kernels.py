@@ -103,7 +103,7 @@ def vlfeat_encoder(model: mixture.Mixture, samples: np.ndarray) -> dict:
 
 def fisher(videos: Path) -> None:
     raw = descriptors(videos)
-    codebook = fit_codebook(raw, Fisher(gaussians=GAUSSIANS, mirror=False))
+    codebook = fit_codebook(raw, Fisher(gaussians=GAUSSIANS, keep=0.5, mirror=False))
     model, samples = codebook.mixture, codebook.project(raw, None)
     peer, some = GaussianMixture(GAUSSIANS, covariance_type="diag"), samples[:ENCODED]
     peer.weights_, peer.means_, peer.covariances_ = (

@@ -103,12 +103,13 @@ def run(
     VIDEOS is a folder of <label>/<clip>, a CSV list, or video files. Only what has changed since
     the last run is computed.
     """
+    from actionrec.datasets.loading import load_dataset
     from actionrec.stages.run import run
 
     settings = changes.apply()
     folder = out / settings.method
     _present(
-        run(videos, folder, settings, work, appearance=appearance),
+        run(load_dataset(videos, settings.data), folder, settings, work, appearance=appearance),
         folder / "metrics.h5",
         report,
         as_json,

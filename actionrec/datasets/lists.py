@@ -16,7 +16,9 @@ from actionrec.text import read_text
 
 LIST_SUFFIXES = (".csv", ".tsv", ".txt")
 _COLUMNS = ("path", "label", "subject", "split", "start", "end")
-_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):(?=[0-5]?\d(?!\d)))?(\d+[.,]?\d*|[.,]\d+) ?s?", re.ASCII)
+_NUMBER = r"(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d\d?)?"
+_GROUPED = re.compile(r"\d{1,3}([,.\s])\d{3}(?!\1)[.,]\d+")  # 1,250.5, where 1,250 alone is 1.25
+_TIME = re.compile(rf"(?:(?:(\d+):)?(\d+):(?=[0-5]?\d(?!\d)))?({_NUMBER}) ?s?", re.ASCII)
 
 
 def read_list(path: Path) -> list[Clip]:
@@ -110,6 +112,8 @@ def _clip(row: dict[str, str], folder: Path) -> Clip:
 def _seconds(text: str, default: float) -> float:
     if not text:
         return default
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped[1], "")
     if not (match := _TIME.fullmatch(text)):
         raise _RowError(f"'{text}' is not a time; write seconds (12.5) or m:ss (1:05)")
     hours, minutes, seconds = (float(part.replace(",", ".")) for part in match.groups("0"))

@@ -95,7 +95,9 @@ def _key(name: str) -> str:
 
 def _lines(path: Path) -> Iterator[tuple[str, str]]:
     """Each line that has text, and how to name it in a message."""
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    if not (text := read_text(path)).strip():
+        raise ActionrecError(f"{path} is empty")
+    for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             yield f"{path}, line {number}", line.strip()
 

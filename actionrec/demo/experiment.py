@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from actionrec.datasets.loading import load_dataset
 from actionrec.demo.figures import draw_clips
 from actionrec.settings.resolve import Changes
 from actionrec.stages.evaluate import Metrics, evaluate
@@ -19,14 +20,13 @@ def run_demo(out: Path | None, work: Work) -> Iterator[tuple[str, Metrics]]:
     with tempfile.TemporaryDirectory(prefix="actionrec-") as scratch:
         folder = out or Path(scratch)
         log.info("Drawing clips. The first run also compiles the kernels, which is done only once.")
-        draw_clips(folder / "videos")
+        draw_clips(folder)
         for method in METHODS:
             chosen = {
                 "method": method,
                 "data.protocol": "leave-one-subject-out",
                 "data.subject": r"^(p\d+)_",
             }
-            predictions = run(
-                [folder / "videos"], folder / "work" / method, Changes(chosen).apply(), work
-            )
-            yield method, evaluate(predictions)
+            settings = Changes(chosen).apply()
+            dataset = load_dataset([folder / "videos"], settings.data)
+            yield method, evaluate(run(dataset, folder / "work" / method, settings, work))

@@ -69,18 +69,29 @@ ACTIONS: dict[str, tuple[Callable[[float], Pose], float, float]] = {
     "box": (_box, 1.2, 0),
     "bend": (_bend, 0.6, 0),
 }
-PEOPLE = 5
+_PEOPLE = 5
 
 
-def draw_clips(folder: Path, *, people: int = PEOPLE, force: bool = False) -> None:
-    """Write `<action>/p<person>_<action>.mp4`. Clips that are there already are kept."""
+def draw_clips(folder: Path) -> None:
+    """Write `videos/<action>/p<person>_<action>.mp4`, and `several.mp4` to try `detect` on."""
     for number, action in enumerate(ACTIONS):
-        for person in range(1, people + 1):
-            path = folder / action / f"p{person}_{action}.mp4"
-            if force or not path.exists():
-                frames = perform(action, seed=100 * person + number)
-                with new_file(path, force=force) as temporary:
-                    write_video(temporary, ((n / _RATE, frame) for n, frame in enumerate(frames)))
+        for person in range(1, _PEOPLE + 1):
+            path = folder / "videos" / action / f"p{person}_{action}.mp4"
+            _write_unless_there(path, perform(action, seed=100 * person + number))
+    _write_unless_there(folder / "several.mp4", _several())
+
+
+def _several() -> Iterator[Array]:
+    """A figure that none of the clips shows, with a pause after each action."""
+    for action in ("wave", "walk", "jump", "box"):
+        frames = list(perform(action, seed=7, frames=50))
+        yield from frames + frames[-1:] * _RATE
+
+
+def _write_unless_there(path: Path, frames: Iterator[Array]) -> None:
+    if not path.exists():
+        with new_file(path, force=False) as temporary:
+            write_video(temporary, ((n / _RATE, frame) for n, frame in enumerate(frames)))
 
 
 def perform(action: str, seed: int, frames: int = 40) -> Iterator[Array]:

@@ -1,12 +1,16 @@
 """train: cross-validation, which also calibrates, and then one fold with no test clips."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
+from actionrec.datasets.clips import TRAIN, Dataset
+from actionrec.datasets.loading import load_dataset
 from actionrec.errors import ActionrecError, some_of
 from actionrec.recognizer.calibration import calibrate
 from actionrec.recognizer.model import Recognizer, Training
@@ -20,12 +24,15 @@ from actionrec.stages.workers import Work
 from actionrec.store.artifact import fingerprint
 from actionrec.store.index import Index, read_index
 
+log = logging.getLogger(__name__)
+
 
 def train(
     videos: Sequence[Path], folder: Path, settings: Settings, work: Work
 ) -> tuple[Recognizer, Failures]:
     """`folder` is the method's work folder, which `run` shares."""
-    held_out = run(videos, folder, settings, work)
+    dataset, settings = _without_test_side(load_dataset(videos, settings.data), settings)
+    held_out = run(dataset, folder, settings, work)
     method, flow = method_named(settings.method), read_index(folder / "flow")
     everything = Changes({"data.protocol": "all"})
     features = method.build(flow, folder / "recognizer", everything, work).index
@@ -70,6 +77,18 @@ def train(
         fingerprint(held_out.header.fingerprint, experiment.index.fingerprint(("label",))),
     )
     return recognizer, {flow.clips[n].id: cause for n, cause in sorted(experiment.failed.items())}
+
+
+def _without_test_side(dataset: Dataset, settings: Settings) -> tuple[Dataset, Settings]:
+    """Clips that the data set's one split keeps for testing stay unseen, even by calibration."""
+    if len(dataset.clips[0].roles) != 1:
+        return dataset, settings
+    clips = [replace(clip, roles="") for clip in dataset.clips if clip.roles == TRAIN]
+    if tested := len(dataset.clips) - len(clips):
+        log.warning("%d clips are marked as test clips, and are not learnt from", tested)
+    if settings.data.protocol == "official":
+        settings = Changes({"data.protocol": "kfold"}).apply(settings)
+    return replace(dataset, clips=clips), settings
 
 
 def _measure(flow: Index, n: int) -> tuple[float, float, float, float]:

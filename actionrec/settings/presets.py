@@ -15,6 +15,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
     "paper": {
         "video.max_size": 0,
+        "video.square": False,
         "video.rate": 0.0,
         "dense.min_length": 0,
         "dense.min_spread": 3**0.5,

@@ -50,6 +50,7 @@ class Video(Section, frozen=True):
         240
     )
     min_size: Annotated[int, _about("Enlarge a shorter side to this, in pixels.", 0, 8192)] = 0
+    square: Annotated[bool, _about("Make pixels square, as a player does.")] = True
     rate: Annotated[float, _about("Skip frames to come near this rate; 0 skips none.", 0, 1000)] = (
         27.5
     )

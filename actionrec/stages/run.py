@@ -1,9 +1,8 @@
 """run: the stages of either method, chained under one work folder."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
-from actionrec.datasets.loading import load_dataset
+from actionrec.datasets.clips import Dataset
 from actionrec.datasets.protocols import make_folds
 from actionrec.errors import UsageError
 from actionrec.settings.resolve import Changes
@@ -18,7 +17,7 @@ from actionrec.store.predictions import Predictions
 
 
 def run(
-    videos: Sequence[Path],
+    dataset: Dataset,
     folder: Path,
     settings: Settings,
     work: Work,
@@ -31,7 +30,6 @@ def run(
         if method.FEATURES != kinds.FISHER:
             raise UsageError("appearance is fused with Fisher vectors, not with templates")
         require_extra()
-    dataset = load_dataset(videos, settings.data)
     make_folds(dataset.clips, settings.data)  # refuse an impossible split before the long work
     flow = extract_flow(dataset, folder / "flow", settings, work).index
     features = method.build(flow, folder, Changes(), work).index.folder

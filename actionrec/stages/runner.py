@@ -59,11 +59,13 @@ def run_jobs(title: str, jobs: list[Job], work: Work) -> Failures:
     """A clip that failed before is tried again, since the cause may have passed."""
     due = [job for job in jobs if status(job.path, job.header).state != "done" or work.force]
     results = in_workers(partial(_execute, force=work.force), due, work, _record_death)
-    failures = {due[n].name: cause for n, cause in progress(results, title, len(due)) if cause}
+    failed = sorted(
+        (due[n].name, cause) for n, cause in progress(results, title, len(due)) if cause
+    )
     sweep(job.path for job in jobs)
-    counts = f"{len(due) - len(failures)} computed, {len(jobs) - len(due)} up to date"
-    log.info("%s: %s%s", title, counts, f", {len(failures)} failed" if failures else "")
-    return dict(sorted(failures.items()))
+    counts = f"{len(due) - len(failed)} computed, {len(jobs) - len(due)} up to date"
+    log.info("%s: %s%s", title, counts, f", {len(failed)} failed" if failed else "")
+    return dict(failed)
 
 
 def report_failures(failures: Mapping[str, str]) -> None:

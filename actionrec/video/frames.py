@@ -82,7 +82,7 @@ class _Shaper:
     def __init__(self, picture: Picture, settings: Video, colour: bool) -> None:
         self._colour, self._reformatter = colour, VideoReformatter()
         self._turns = round(picture.frame.rotation / 90) % 4
-        aspect = picture.pixel_aspect if settings.max_size else 1
+        aspect = picture.pixel_aspect if settings.square else 1
         stored = np.array([picture.frame.width * aspect, picture.frame.height])
         upright = stored[::-1] if self._turns % 2 else stored
         box = np.array(settings.crop or (0, 0, *upright), float).reshape(2, 2)

@@ -38,6 +38,7 @@ def test_values_stay_as_typed(tmp_path):
         CLEAN.replace(",", ";").replace("1.5", "1,5"),
         CLEAN.replace("1.5", '"1,5"').replace("65", "1:05"),
         CLEAN.replace("65", "0:01:05.0").replace("train", "Train "),
+        CLEAN.replace("65", "6.5E+01").replace("1.5", '"0,001.5"'),
         CLEAN.replace("/", "\\").replace(",", ", "),
         "Paths of my clips,,,\n\n" + CLEAN.replace("\nb", "\n,,,,,\n\nb") + ",,,\n",
         "sep=;\n" + CLEAN.replace(",", ";"),

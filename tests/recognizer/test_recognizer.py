@@ -40,6 +40,15 @@ def test_predict_equals_the_stages_for_the_same_training_clips(recognizer, own_v
     np.testing.assert_allclose([list(row["scores"].values()) for row in found], expected, atol=2e-3)
 
 
+def test_a_lists_test_clips_are_not_learnt_from(videos, tmp_path):
+    rows = [
+        f"{p},{p.parent.name},{'test' if 'p2' in p.name else 'train'}" for p in videos.glob("*/*")
+    ]
+    (tmp_path / "l.csv").write_text("\n".join(["path,label,split", *rows]))
+    facts = cli_json("train", tmp_path / "l.csv", "-o", tmp_path / "r.h5", "--method", "templates")
+    assert facts["clips"] == 6
+
+
 def test_input_is_brought_to_the_training_size_and_rate(recognizer):
     model, quick = actionrec.load(recognizer), moving_patch("left", 99, frames=40, speed=0.75)
     expected = model.predict(quick[::2])

@@ -1,0 +1,40 @@
+"""Files as release 1.0.0 wrote them, from generated clips. They are never made again."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import actionrec
+from actionrec.store.kinds import KINDS
+from tests.helpers import cli, cli_json, moving_patch
+
+V1 = Path(__file__).parent / "v1"
+
+
+def test_a_file_of_every_kind_opens_whole():
+    artifacts = [actionrec.read(path) for path in V1.rglob("*.h5")]
+    assert {artifact.kind for artifact in artifacts} >= set(KINDS)
+    assert all(a.arrays and a.attributes["format_version"] == 1 for a in artifacts)
+
+
+@pytest.mark.parametrize("method", ["fisher", "templates"])
+def test_recognizers_still_predict(method):
+    recognizer = actionrec.load(V1 / f"{method}.h5")
+    for label in ("left", "down"):
+        assert recognizer.predict(moving_patch(label, 9, frames=10, size=(72, 64))).label == label
+
+
+def test_stage_folders_still_feed_the_next_stage(tmp_path):
+    old = shutil.copytree(V1, tmp_path / "v1")
+    cli("build-model", old / "templates/flow", "-o", tmp_path / "models")
+    cli("encode-fisher", old / "fisher/flow", old / "fisher/kinematic", "-o", tmp_path / "fisher")
+    for features in (
+        tmp_path / "models",
+        old / "templates/models",
+        tmp_path / "fisher",
+        old / "fisher/fisher",
+    ):
+        cli("classify", features, "-o", tmp_path / "p.h5")
+        assert cli_json("evaluate", tmp_path / "p.h5")["accuracy"] == 1
+    assert cli_json("evaluate", old / "fisher/predictions.h5")["tested"] == 2
