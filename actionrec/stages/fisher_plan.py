@@ -75,10 +75,14 @@ def plan_fisher(
     flow, channels = inputs[PLACE], [name for name in inputs if name != PLACE]
     earlier_index(out, kinds.FISHER)
     folds = make_folds(flow.clips, flow.settings.data)
-    usable = np.ones(len(flow.clips), bool)
+    failed: dict[int, str] = {}
     for index in {index.kind: index for index in inputs.values()}.values():
-        usable[list(index.failures())] = False
-    fitted_on = np.array([folds.train[group].all(axis=0) & usable for group in folds.sharing()])
+        failed |= index.failures()
+    fitted_on = np.array([folds.train[group].all(axis=0) for group in folds.sharing()])
+    fitted_on[:, list(failed)] = False
+    if not fitted_on.any(axis=1).all():
+        causes = some_of((f"{flow.clips[n].id} ({why})" for n, why in failed.items()), 3)
+        raise ActionrecError(f"a fold has no readable training clip. Failed: {causes or 'none'}")
     recipe = msgspec.structs.replace(flow.settings.fisher, channels=())
     codebooks = [
         [

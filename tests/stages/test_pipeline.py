@@ -164,6 +164,14 @@ def test_a_class_absent_from_training_is_named(own_videos, own_work, method):
     )
 
 
+@METHODS
+def test_when_nothing_is_readable_the_cause_is_given(own_videos, tmp_path, method):
+    for path in own_videos.glob("*/*"):
+        path.write_text(f"the notes on {path.name}")
+    result = cli("run", own_videos, "-o", tmp_path / "w", "--method", method, status=1)
+    assert "it is text, not a video" in result.stderr
+
+
 def test_a_list_gives_ranges_and_its_own_split(tmp_path):
     rows = ["path;label;split;start;end"]
     for n, split in enumerate(["train", "train", "test"]):

@@ -43,9 +43,11 @@ class Experiment:
 
     def check_trainable(self, fold: int, train: Array) -> None:
         if len(present := set(self.classes[self.labels[train]])) < 2:
+            clips = self.index.clips
             raise ActionrecError(
                 f"{self.folds.names[fold]} has no readable, moving training clip of "
                 f"{some_of(sorted(set(self.classes) - present))}, and needs two classes"
+                + "".join(f". {clips[n].id}: {why}" for n, why in list(self.failed.items())[:3])
             )
 
 
