@@ -52,6 +52,7 @@ def _present(
 @click.option("--subsets", is_flag=True, help="Decide again within every subset of the classes.")
 @options.as_json
 @options.quiet
+@options.one_core
 def evaluate(
     predictions: Path,
     other: Path | None,

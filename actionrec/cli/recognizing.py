@@ -131,6 +131,7 @@ def predict(recognizer: Path, videos: list[Path], as_json: bool, work: Work) -> 
 @options.as_json
 @options.replace
 @options.quiet
+@options.one_core
 def detect(
     recognizer: Path,
     video: str,

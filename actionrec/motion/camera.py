@@ -28,14 +28,19 @@ def corner_points(grey: Array, mask: Array | None) -> Array:
 
 
 def fit_homography(
-    points: Array, flow: Array, *, tolerance: float, method: int, trials: int
+    points: Array, flow: Array, *, tolerance: float, method: int, trials: int, breadth: float = 0
 ) -> Array:
-    """The 3x3 map that moves most of the (n, 2) integer points as the flow does."""
+    """The 3x3 map that moves most of the (n, 2) integer points as the flow does.
+
+    Those points must span `breadth` of the frame's width. Before a plain background the only
+    texture is the actor's, whose motion would otherwise be taken for the camera's and removed.
+    """
     if len(points) > _MIN_MATCHES:
         start = points.astype(np.float32)
         end = start + flow[:, points[:, 1], points[:, 0]].T
         homography, inliers = cv2.findHomography(start, end, method, tolerance, maxIters=trials)
-        if homography is not None and np.count_nonzero(inliers) > _MIN_INLIERS:
+        columns = points[:0, 0] if homography is None else points[inliers.ravel() > 0, 0]
+        if len(columns) > _MIN_INLIERS and np.ptp(columns) >= breadth * flow.shape[2]:
             return np.ascontiguousarray(homography)
     return np.eye(3)
 

@@ -142,6 +142,7 @@ class SharedPyramid:
 
     _COARSEST = 14  # pixels on the shorter side of the flow's last octave, at least
     _CAMERA_ROWS = 16  # of the grid of points that the homography is fitted to
+    _CAMERA_BREADTH = 0.6  # of the width
     _CAMERA_TRIALS = 200  # enough while two points in five move with the camera
     _CAMERA_TOLERANCE = 0.5  # frame pixels; any looser, and the fit absorbs part of a slow action
 
@@ -178,6 +179,7 @@ class SharedPyramid:
                 tolerance=self._CAMERA_TOLERANCE * self._zoom,
                 method=cv2.USAC_FAST,
                 trials=self._CAMERA_TRIALS,
+                breadth=self._CAMERA_BREADTH,
             )
             stabilised = camera.subtract_camera(raw, homography)
         return [Flow(raw, stabilised)] * len(self.scales)

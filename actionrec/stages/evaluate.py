@@ -31,7 +31,7 @@ def evaluate(
     accuracy, distinct = _accuracy(p, p.right), len(set(p.clip))
     interval = binomtest(round(accuracy * distinct), distinct).proportion_ci(method="wilson")
     per_class = precision_recall_fscore_support(
-        p.label, p.predicted, labels=classes, zero_division=0
+        p.label, p.predicted, labels=classes, average=None, zero_division=0
     )
     recall, support = per_class[1], per_class[3]
     metrics = {

@@ -44,6 +44,13 @@ def test_a_pure_pan_leaves_almost_no_tracks():
     assert len(tracks_of(frames)) < 0.02 * len(tracks_of(frames, stabilise=False))
 
 
+def test_a_large_actor_before_a_plain_background_is_not_taken_for_the_camera():
+    scene = np.full((120, 160), 60, np.uint8)
+    scene[20:100, 20:100] = texture(80, 80)
+    tracks = tracks_of([shifted(scene, 2 * n, 0) for n in range(20)])
+    assert np.median(tracks.steps[..., 0]) == pytest.approx(2, abs=0.05)
+
+
 def test_short_and_slow_clips_have_tracks_and_still_ones_have_none():
     assert len(tracks_of(moving_patch("left", frames=10))) > 20
     assert len(tracks_of(moving_patch("left", speed=0.8))) > 20
