@@ -134,10 +134,8 @@ def fisher(videos: Path) -> None:
 
 def broadcast_distances(direction: np.ndarray, magnitude: np.ndarray) -> list[np.ndarray]:
     """The paper's distance as NumPy and SciPy would have it, one query at a time."""
-    (psi, phi, variance), (omega, mu, square) = (
-        np.moveaxis(direction, -1, 0),
-        np.moveaxis(magnitude, -1, 0),
-    )
+    (psi, phi, variance) = np.moveaxis(direction, -1, 0)
+    (omega, mu, square) = np.moveaxis(magnitude, -1, 0)
     gamma, rows = 1 / variance, []
     scaled = i0e(gamma)
     for q in range(len(psi)):

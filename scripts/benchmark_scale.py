@@ -62,11 +62,9 @@ def encode(target, frames, size, codec="libx264", repeats=1, **options) -> None:
         for number, (data, key) in enumerate(packets * (repeats - 1), len(packets)):
             packet = av.Packet(data)
             packet.pts = packet.dts = number
-            packet.stream, packet.time_base, packet.is_keyframe = (
-                stream,
-                1 / stream.average_rate,
-                key,
-            )
+            packet.stream = stream
+            packet.time_base = 1 / stream.average_rate
+            packet.is_keyframe = key
             container.mux(packet)
 
 
@@ -170,10 +168,8 @@ def many(videos: Path, clips: list[str], work: Path) -> None:
             tags = random.permutation([1] * 70 + [2] * 30 + [0] * (len(numbers) - 100))
             lines = (f"{n}.avi {tag}\n" for n, tag in zip(numbers, tags, strict=True))
             (folder / f"lists/c{label}_test_split{split}.txt").write_text("".join(lines))
-    out, options = (
-        folder / "work/fisher",
-        ("--splits", folder / "lists", "--set", "dense.stabilise=false"),
-    )
+    out = folder / "work/fisher"
+    options = ("--splits", folder / "lists", "--set", "dense.stabilise=false")
     options += ("--set", "fisher.tracks_per_gaussian=10")
     actionrec("extract-flow", folder / "videos", "-o", out / "flow", *options)
     actionrec("build-kinematic", out / "flow", "-o", out / "kinematic")

@@ -77,10 +77,8 @@ def write_clip(
             frame = av.VideoFrame.from_ndarray(
                 np.ascontiguousarray(image), "gray" if image.ndim == 2 else "rgb24"
             )
-            frame.pts, frame.time_base = (
-                number if ticks is None else ticks[number],
-                Fraction(1, rate),
-            )
+            frame.pts = number if ticks is None else ticks[number]
+            frame.time_base = Fraction(1, rate)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path

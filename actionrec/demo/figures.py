@@ -99,10 +99,8 @@ def perform(action: str, seed: int, frames: int = 40) -> Iterator[Array]:
     random, (pose, cycles, travel) = np.random.default_rng(seed), ACTIONS[action]
     height, pace = random.uniform(0.52, 0.7) * _HEIGHT, random.uniform(0.85, 1.15)
     facing, phase = random.choice([-1, 1]), random.uniform(0, 2 * np.pi)
-    middle, ground = (
-        random.uniform(0.42, 0.58) * _WIDTH + _MARGIN,
-        random.uniform(0.88, 0.96) * _HEIGHT + _MARGIN,
-    )
+    middle = random.uniform(0.42, 0.58) * _WIDTH + _MARGIN
+    ground = random.uniform(0.88, 0.96) * _HEIGHT + _MARGIN
     scene = _texture(
         random, _HEIGHT + 2 * _MARGIN, _WIDTH + 2 * _MARGIN, random.uniform(130, 190, 3), 14, 5
     )

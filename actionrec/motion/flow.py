@@ -165,11 +165,9 @@ def _normal_equations(
     half = np.float32(0.5)
     for x in range(width):
         w = edge[x] * row_edge * half
-        a, b, c = (
-            pairs[WIDTH * x + 2] * w,
-            pairs[WIDTH * x + 3] * w,
-            pairs[WIDTH * x + 4] * w * half,
-        )
+        a = pairs[WIDTH * x + 2] * w
+        b = pairs[WIDTH * x + 3] * w
+        c = pairs[WIDTH * x + 4] * w * half
         ex = pairs[WIDTH * x] * w + a * u[x] + c * v[x]
         ey = pairs[WIDTH * x + 1] * w + c * u[x] + b * v[x]
         gxx[x], gyy[x], gxy[x] = a * a + c * c, b * b + c * c, (a + b) * c

@@ -95,12 +95,10 @@ def _place(
             left = min(max(int(np.rint(paths[n, i, X] / block)) - patch // 2, 0), columns - patch)
             top = min(max(int(np.rint(paths[n, i, Y] / block)) - patch // 2, 0), rows - patch)
             patches[n, i, X], patches[n, i, Y] = left, top
-            x0, y0, x1, y1 = (
-                min(x0, left),
-                min(y0, top),
-                max(x1, left + patch),
-                max(y1, top + patch),
-            )
+            x0 = min(x0, left)
+            y0 = min(y0, top)
+            x1 = max(x1, left + patch)
+            y1 = max(y1, top + patch)
     return patches, (x0, y0, x1, y1)
 
 

@@ -126,10 +126,8 @@ def load(path: StrPath) -> Recognizer:
         notes = file.notes
         try:
             settings = msgspec.convert(notes["settings"], Settings)
-            training, calibration = (
-                msgspec.convert(notes, Training),
-                msgspec.convert(notes, Calibration),
-            )
+            training = msgspec.convert(notes, Training)
+            calibration = msgspec.convert(notes, Calibration)
         except msgspec.ValidationError as error:
             raise ActionrecError(f"{path} is not a valid recognizer: {error}") from None
         classes, state = file["classes"].tolist(), file.group("state")

@@ -165,10 +165,8 @@ def _idt_lines(file: Reader) -> Iterator[str]:
     for piece in file.pieces(_ROW_ARRAYS[kinds.DENSE], rows=2048):
         tracks = Tracks(**piece)
         points, shape = tracks.points, shape_descriptor(tracks.steps)
-        mean, length = (
-            points.mean(axis=1),
-            np.linalg.norm(np.diff(points, axis=1), axis=2).sum(axis=1),
-        )
+        mean = points.mean(axis=1)
+        length = np.linalg.norm(np.diff(points, axis=1), axis=2).sum(axis=1)
         relative = np.column_stack([mean / size, (tracks.frame - tracks.span / 2) / len(numbers)])
         summary = [numbers[tracks.frame], mean, points.std(axis=1), length, tracks.scale]
         described = [histograms.dequantise(piece[name]) for name in histograms.NAMES]

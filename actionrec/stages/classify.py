@@ -42,6 +42,7 @@ def classify(
     header = Header(kinds.PREDICTIONS, mark, settings)
     if not is_intact(out, header) or work.force:
         verdicts = list(method_for(experiment.index).verdicts(experiment, work))
+        _name_untrained(experiment, verdicts)
         write_predictions(out, _tabulate(header, experiment, verdicts))
         log.info("classify: computed")
     else:
@@ -73,29 +74,32 @@ def _aligned(appearance: Index, features: Index) -> Index:
     )
 
 
+def _name_untrained(experiment: Experiment, verdicts: list[Verdict]) -> None:
+    untrained = {}
+    for verdict in verdicts:
+        labels = experiment.labels[verdict.clips]
+        unscored = labels[np.isinf(verdict.scores[np.arange(len(labels)), labels])]
+        name = experiment.folds.names[verdict.fold]
+        untrained |= dict.fromkeys(experiment.classes[unscored], name)
+    for label, name in untrained.items():
+        log.warning("class '%s' has no training clip in %s, so it is missed there", label, name)
+
+
 def _tabulate(header: Header, experiment: Experiment, verdicts: list[Verdict]) -> Predictions:
     """A row for every test clip, including those that failed or do not move."""
     clips, folds, classes = experiment.index.clips, experiment.folds, experiment.classes
     fold, tested = np.nonzero(folds.test)
     scores = np.full((len(fold), len(classes)), -np.inf)
-    choices, untrained = [""] * len(folds.names), {}
+    choices = [""] * len(folds.names)
     details: Arrays = {}
     for verdict in verdicts:
         rows = np.flatnonzero((fold == verdict.fold) & np.isin(tested, verdict.clips))
         scores[rows], choices[verdict.fold] = verdict.scores, verdict.choice
         for name, values in verdict.details.items():
             blank = "" if values.dtype.kind == "U" else np.nan
-            details.setdefault(name, np.full((len(fold), *values.shape[1:]), blank, values.dtype))[
-                rows
-            ] = values
-        for label in np.intersect1d(
-            experiment.labels[verdict.clips], np.nonzero(np.isinf(verdict.scores))[1]
-        ):
-            untrained[str(classes[label])] = folds.names[verdict.fold]
-    for label, name in untrained.items():
-        log.warning(
-            "class '%s' has no training clip in %s, so its test clips there are misses", label, name
-        )
+            if name not in details:
+                details[name] = np.full((len(fold), *values.shape[1:]), blank, values.dtype)
+            details[name][rows] = values
     judged, failed = np.isfinite(scores).any(axis=1), sorted(experiment.failed)
     problems = [experiment.failed.get(n, NO_MOTION) for n in tested.tolist()]
     labelled = sum(bool(clip.label) for clip in clips)

@@ -116,10 +116,8 @@ def _squared_norms(queries: Array, query_depth: Array, templates: Array, depth: 
                     continue
                 sums[:] = 0
                 for rank in range(max(min(query_depth[i, tile], depth[j, tile]), 1)):
-                    own, other = (
-                        (i * tiles + tile) * ranks + rank,
-                        (j * tiles + tile) * ranks + rank,
-                    )
+                    own = (i * tiles + tile) * ranks + rank
+                    other = (j * tiles + tile) * ranks + rank
                     if terms == 5:
                         _add_von_mises(p[own], q[other], sums)
                     else:

@@ -91,14 +91,10 @@ def test_em_recovers_a_known_mixture_and_never_lowers_the_likelihood():
 
 
 def test_mirroring_a_clip_negates_only_the_odd_part():
-    random, mirror = (
-        np.random.default_rng(0),
-        Mirror(np.array([1, 0, 2, 3, 5, 4]), np.array([1, 1, -1, 1, 1, 1])),
-    )
-    samples, place = (
-        random.gamma(2, size=(3000, 6)) * [1, 2, 3, 1, 4, 1],
-        random.normal(size=(3000, 2)),
-    )
+    random = np.random.default_rng(0)
+    mirror = Mirror(np.array([1, 0, 2, 3, 5, 4]), np.array([1, 1, -1, 1, 1, 1]))
+    samples = random.gamma(2, size=(3000, 6)) * [1, 2, 3, 1, 4, 1]
+    place = random.normal(size=(3000, 2))
     codebook = fit_codebook(samples.astype(np.float32), Fisher(keep=1), place, mirror)
     assert len(codebook.mixture.weights) == 3000 // Fisher().tracks_per_gaussian
     plain = codebook.vector(codebook.statistics(samples[:200], place[:200]))

@@ -96,11 +96,9 @@ def test_the_tests_on_a_finished_track(raw, stabilised, kept):
 def naive_histogram(xs, ys, left, top, side, stillness=None):
     cells = np.zeros((2, 2, 8 + (stillness is not None)))
     for y, x in np.ndindex(side, side):
-        vx, vy, cell = (
-            xs[top + y, left + x],
-            ys[top + y, left + x],
-            cells[2 * x // side, 2 * y // side],
-        )
+        vx = xs[top + y, left + x]
+        vy = ys[top + y, left + x]
+        cell = cells[2 * x // side, 2 * y // side]
         length, angle = np.hypot(vx, vy), np.arctan2(vy, vx) / (np.pi / 4) % 8
         if stillness is not None and length <= stillness:
             cell[8] += 1

@@ -127,11 +127,9 @@ def test_a_test_clip_has_no_effect_on_its_folds_codebook(own_videos, work, own_w
 
 def test_moving_and_swapping_files_recomputes_no_motion(own_videos, work, own_work):
     (own_videos / "down").rename(own_videos / "falling")
-    a, b, spare = (
-        own_videos / "left/p0_left.avi",
-        own_videos / "left/p1_left.avi",
-        own_videos / "spare",
-    )
+    a = own_videos / "left/p0_left.avi"
+    b = own_videos / "left/p1_left.avi"
+    spare = own_videos / "spare"
     for old, new in ((a, spare), (b, a), (spare, b)):
         old.rename(new)
     flow = own_work / "fisher/flow"

@@ -110,9 +110,7 @@ def test_clips_of_different_sizes_give_the_same_model():
 def test_the_mirrored_model_is_the_model_of_the_mirrored_clip():
     v, settings = random_vectors(), Model(centred=False)
     turned = vectors(np.arctan2(np.sin(v.angle), -np.cos(v.angle)), v.magnitude, 99 - v.x, v.y)
-    expected, found = (
-        model(turned, settings=settings)["fixed"],
-        model(v, settings=settings)["fixed"].mirrored(),
-    )
+    expected = model(turned, settings=settings)["fixed"]
+    found = model(v, settings=settings)["fixed"].mirrored()
     used = found.direction[..., 0] > 0
     np.testing.assert_allclose(found.direction[used], expected.direction[used], atol=1e-4)

@@ -138,10 +138,8 @@ class _Compared:
 
     def fit(self, fold: int, recipe: Recipe) -> _Fitted:
         experiment, train = self._experiment, self._training([fold])
-        matrix, labels = (
-            recipe.matrix(self.between(train, train)),
-            experiment.labels[self.clips[train]],
-        )
+        matrix = recipe.matrix(self.between(train, train))
+        labels = experiment.labels[self.clips[train]]
         return _Fitted(recipe, train, *fit_svms(matrix, labels, len(experiment.classes), recipe.c))
 
     def _training(self, folds: list[int]) -> Array:

@@ -99,9 +99,8 @@ class _Search:
         queries = np.flatnonzero(self._test.any(axis=0) | (len(self.views) > 1))
         size = min(max(_BLOCK_CELLS // (self.grid[0] * self.grid[1]), 1), _MOST_QUERIES)
         blocks = [queries[start : start + size] for start in range(0, len(queries), size)]
-        for right, found in progress(
-            in_threads(self._block, blocks, work), "classify", len(blocks)
-        ):
+        results = in_threads(self._block, blocks, work)
+        for right, found in progress(results, "classify", len(blocks)):
             self._right += right
             for fold, result in found.items():
                 self.found[fold].append(result)
@@ -128,19 +127,16 @@ class _Search:
         return self._validated(rows, distances), found
 
     def _tested(self, fold: int, rows: Array, distances: Array) -> tuple[Array, ...]:
-        experiment, test, train = (
-            self._experiment,
-            self._test[fold, rows],
-            self.train[fold, self._trainers],
-        )
+        experiment = self._experiment
+        test = self._test[fold, rows]
+        train = self.train[fold, self._trainers]
         distances, templates = distances[:, test][..., train], self.clips[self._trainers[train]]
         neighbours = experiment.index.settings.classify.neighbours
         scores = class_scores(
             distances, experiment.labels[templates], len(experiment.classes), neighbours
         )
-        order = np.argsort(distances, kind="stable")[
-            ..., : min(_RECORDED, self.train.sum(axis=1).min())
-        ]
+        recorded = min(_RECORDED, self.train.sum(axis=1).min())
+        order = np.argsort(distances, kind="stable")[..., :recorded]
         nearest = self._ids[templates][order]
         return self.clips[rows[test]], scores, nearest, np.take_along_axis(distances, order, axis=2)
 
@@ -159,23 +155,17 @@ class _Search:
             usable, nearest = train[self._trainers], overall.copy()
             again = ~usable[nearest]
             nearest[again] = np.where(usable, distances[again], np.inf).argmin(axis=1)
-            exists = (
-                np.isfinite(np.take_along_axis(distances, nearest[..., None], 2)[..., 0])
-                & usable[nearest]
-            )
-            right[fold] = (
-                (labels[templates[nearest]] == labels[queries]) & exists & train[rows]
-            ).sum(axis=1)
+            distance = np.take_along_axis(distances, nearest[..., None], 2)[..., 0]
+            counts = train[rows] & usable[nearest] & np.isfinite(distance)
+            right[fold] = np.sum(counts & (labels[templates[nearest]] == labels[queries]), axis=1)
         return right
 
 
 class TemplateScorer:
     def __init__(self, state: Arrays, settings: Settings) -> None:
-        self._settings, self._labels, self._classes = (
-            settings,
-            state["labels"],
-            int(state["classes"][0]),
-        )
+        self._settings = settings
+        self._labels = state["labels"]
+        self._classes = int(state["classes"][0])
         view = candidate_views(settings)[state["view"][0]]
         stacked = model_views(state)
         rows, columns = stacked[view.grids[0]].count.shape[1:]
