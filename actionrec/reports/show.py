@@ -1,8 +1,9 @@
 """show: any artifact as a picture, or over its video."""
 
 import logging
+import os
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
 
@@ -30,48 +31,52 @@ log = logging.getLogger(__name__)
 
 _MOVING, _STILL = ("mp4", "gif"), ("png", "jpg", "jpeg", "pdf", "svg")
 _FLOWS = (kinds.DENSE, kinds.SPARSE, kinds.KINEMATIC)
+_FORMS = dict.fromkeys(_FLOWS, _MOVING + _STILL[:-1]) | {kinds.TIMELINE: _MOVING + _STILL}
 _HEIGHTS = {"gif": 300}  # pixels, to keep the file small; 480 otherwise
 
 
 def show(path: Path, out: Path, *, video: Path | None, timeline: Path | None, force: bool) -> None:
     form = out.suffix.lower().removeprefix(".")
-    with reading(path) as file, ExitStack() as stack:
+    with reading(path) as file:
         kind = file.notes["kind"]
-        forms = {
-            **dict.fromkeys(_FLOWS, _MOVING + _STILL[:-1]),
-            kinds.TIMELINE: _MOVING + _STILL,
-        }.get(kind, _STILL)
-        if form not in forms:
+        if form not in (forms := _FORMS.get(kind, _STILL)):
             raise UsageError(f"{path} holds {kind}, which can be drawn as {', '.join(forms)}")
-        target = stack.enter_context(new_file(out, force=force))
-        if kind in _FLOWS:
-            flow = (
-                stack.enter_context(reading(_flow_of(path), kinds.DENSE))
-                if kind == kinds.KINEMATIC
-                else file
-            )
-            frames, painters = _backdrop(flow, video), [_flow_painter(flow, file)]
-        elif form in _MOVING:
-            flow, timeline, painters = file, path, []
-            source = video or Path(file["video"][0])
-            if not source.exists():
-                raise ActionrecError(
-                    f"the timeline's video is not at {source}. Give it with --video"
-                )
-            frames = (
-                (f.time, f.image) for f in read_frames(source, Video(max_size=720), colour=True)
-            )
-        else:
-            target.write_bytes(plots.render(_figure(file), form))
-            return
-        if timeline and (segments := read_timeline(timeline)):
-            painters.append(overlays.label_painter(segments))
-        drawn = overlays.painted(frames, painters, _HEIGHTS.get(form, 480))
+        with new_file(out, force=force) as target:
+            if kind in _FLOWS:
+                _draw_flow(file, target, form, video, timeline)
+            elif form in _MOVING:
+                _draw_timeline(file, target, form, video)
+            else:
+                target.write_bytes(plots.render(_figure(file), form))
+
+
+def _draw_flow(
+    file: Reader, target: Path, form: str, video: Path | None, timeline: Path | None
+) -> None:
+    kinematic = file.notes["kind"] == kinds.KINEMATIC
+    with reading(_flow_of(file.path)) if kinematic else nullcontext(file) as flow:
+        painters = [_flow_painter(flow, file), *_label_painters(timeline)]
+        drawn = overlays.painted(_backdrop(flow, video), painters, _HEIGHTS.get(form, 480))
         if form in _MOVING:
             write_video(target, drawn, gif=form == "gif")
         else:
             _, image = next(islice(drawn, _busiest_frame(flow), None))
             Image.fromarray(image).save(target, Image.registered_extensions()[f".{form}"])
+
+
+def _draw_timeline(file: Reader, target: Path, form: str, video: Path | None) -> None:
+    source = str(video or file["video"][0])  # a live source leaves no name
+    if not os.path.exists(source):
+        raise ActionrecError(f"the video of {file.path} was not found; give it with --video")
+    frames = read_frames(Path(source), Video(max_size=720), colour=True)
+    timed = ((frame.time, frame.image) for frame in frames)
+    drawn = overlays.painted(timed, _label_painters(file.path), _HEIGHTS.get(form, 480))
+    write_video(target, drawn, gif=form == "gif")
+
+
+def _label_painters(timeline: Path | None) -> list[overlays.Painter]:
+    segments = read_timeline(timeline) if timeline else []
+    return [overlays.label_painter(segments)] if segments else []
 
 
 def _figure(file: Reader) -> Figure:

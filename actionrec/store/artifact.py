@@ -22,6 +22,8 @@ _SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _LIBRARY_VERSIONS = ("v108", "v108")  # the oldest that checksums its metadata
 _CHUNK_BYTES = 1 << 18
 _HDF5_ERRORS = (OSError, KeyError, RuntimeError, ValueError)  # as h5py reports a broken file
+_UNLOCKED = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+_UNLOCKED.set_file_locking(False, ignore_when_disabled=False)
 
 
 def fingerprint(*parts: object) -> str:
@@ -160,11 +162,12 @@ def reading(path: Path, kind: str = "", expected: str = "") -> Iterator[Reader]:
         file = h5py.File(path, "r", locking=False, rdcc_nbytes=0)
     with file:
         with _explaining_damage(path):
-            _check_kind(path, file, kind)
-            if expected and file.attrs["fingerprint"] != expected:
+            attributes = file.attrs
+            _check_kind(path, attributes, kind)
+            if expected and attributes["fingerprint"] != expected:
                 raise ActionrecError(f"{path} is out of date. Run the stage that makes it again")
-            if "error" in file.attrs:
-                raise ClipError(file.attrs["error"])
+            if "error" in attributes:
+                raise ClipError(attributes["error"])
         yield Reader(path, file)
 
 
@@ -201,10 +204,14 @@ def _look(path: Path, kind: str, version: tuple[int, ...]) -> tuple[str | None, 
     """Chained stages ask about a file several times. It is opened once for each `version`."""
     remedy = ". Move it or choose another output"
     try:
-        with h5py.File(path, "r", locking=False) as file:
-            _check_kind(path, file, kind, remedy)
-            error = file.attrs.get("error", "")
-            return file.attrs["fingerprint"], Status("failed" if error else "done", error)
+        # `h5py.File` would double the time, and a rerun with nothing to do is little but this.
+        root = h5py.Group(
+            h5py.h5o.open(h5py.h5f.open(bytes(path), h5py.h5f.ACC_RDONLY, _UNLOCKED), b"/")
+        )
+        attributes = root.attrs
+        _check_kind(path, attributes, kind, remedy)
+        error = attributes.get("error", "")
+        return attributes["fingerprint"], Status("failed" if error else "done", error)
     except _HDF5_ERRORS as error:
         if _may_be_ours(path):
             return None, Status("damaged")
@@ -223,8 +230,7 @@ def is_intact(path: Path, header: Header) -> bool:
     return True
 
 
-def _check_kind(path: Path, file: h5py.File, kind: str, remedy: str = "") -> None:
-    attributes = file.attrs
+def _check_kind(path: Path, attributes: h5py.AttributeManager, kind: str, remedy: str = "") -> None:
     if "format_version" not in attributes or "kind" not in attributes:
         raise ActionrecError(f"{path} is not an actionrec file{remedy}")
     if (version := attributes["format_version"]) > FORMAT_VERSION:
