@@ -75,7 +75,7 @@ def _aligned(appearance: Index, features: Index) -> Index:
 
 
 def _name_untrained(experiment: Experiment, verdicts: list[Verdict]) -> None:
-    untrained = {}
+    untrained: dict[str, str] = {}
     for verdict in verdicts:
         labels = experiment.labels[verdict.clips]
         unscored = labels[np.isinf(verdict.scores[np.arange(len(labels)), labels])]
