@@ -1,5 +1,7 @@
 """The `actionrec` command: its groups of commands, its messages and its exit statuses."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -58,6 +60,7 @@ class _Main(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))  # before NumPy starts its pool
+        atexit.register(gc.freeze)  # searching all of Numba for garbage would only delay the exit
         logging.getLogger("actionrec").handlers = [_Messages()]
         if threading.current_thread() is threading.main_thread():
             previous = signal.signal(signal.SIGTERM, _terminate)
