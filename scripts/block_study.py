@@ -27,6 +27,9 @@ def main() -> None:
     flow, models, predictions = (arguments.work / n for n in ("flow", "models", "predictions.h5"))
     actionrec("extract-flow", arguments.videos, "-o", flow, "--flow", "sparse", *arguments.options)
 
+    actionrec("build-model", flow, "-o", models)  # so that compiling the kernels is not timed
+    actionrec("classify", models, "-o", predictions)
+
     figure = Figure((13, 4.5), layout="constrained")
     subsets, timing = figure.subplots(1, 2, width_ratios=(4, 1))
     blocks, seconds = [int(side) for side in arguments.blocks.split(",")], []
