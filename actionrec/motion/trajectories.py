@@ -38,7 +38,11 @@ class Tracks:
     @property
     def points(self) -> Array:
         """(n, length + 1, 2) positions in the frame."""
-        return self.origin[:, None] + np.pad(self.path, ((0, 0), (1, 0), (0, 0)))
+        return track_points(self.origin, self.path)
+
+
+def track_points(origin: Array, path: Array) -> Array:
+    return origin[:, None] + np.pad(path, ((0, 0), (1, 0), (0, 0)))
 
 
 def shape_descriptor(steps: Array) -> Array:

@@ -1,7 +1,6 @@
 """export: artifacts as CSV, as NPZ, or as the original extractor's text."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from actionrec.arrays import Array, Arrays
-from actionrec.errors import ClipError, UsageError
+from actionrec.errors import UsageError
 from actionrec.motion import histograms
 from actionrec.motion.sparse import Vectors
 from actionrec.motion.trajectories import Tracks, shape_descriptor
@@ -153,7 +152,7 @@ def _table(file: Reader) -> Iterator[Arrays]:
 
 def _joined(index: Index, positions: list[int]) -> Iterator[Arrays]:
     for n in progress(positions, "export", len(positions)):
-        with suppress(ClipError), index.source(n).open() as file:
+        with index.source(n).open() as file:
             for piece in _table(file):
                 clip, count = index.clips[n], len(next(iter(piece.values())))
                 yield {"clip": np.full(count, clip.id), "label": np.full(count, clip.label)} | piece

@@ -11,6 +11,7 @@ from matplotlib import font_manager
 from PIL import Image, ImageDraw, ImageFont
 
 from actionrec.arrays import Array, Arrays
+from actionrec.motion.trajectories import track_points
 from actionrec.recognizer.detection import Segment
 from actionrec.reports.plots import direction_colours, label_colours
 from actionrec.text import printable
@@ -24,7 +25,7 @@ _ARROW_GAIN = 3  # frames of motion that an arrow shows
 
 def track_lines(piece: Arrays) -> Arrays:
     """Tracks as lines to draw, coloured by curvature if the piece has it, else by direction."""
-    points = piece["origin"][:, None] + np.pad(piece["path"], ((0, 0), (1, 0), (0, 0)))
+    points = track_points(piece["origin"], piece["path"])
     if "kinematic" in piece:
         curvature = piece["kinematic"][:, -piece["path"].shape[1] :].astype(float).mean(axis=1)
         colours = matplotlib.colormaps["turbo"](0.1 + curvature * 1.5)[:, :3]
