@@ -38,8 +38,11 @@ def in_threads(
     function: Callable[[Item], Result], items: Iterable[Item], cores: int
 ) -> Iterator[Result]:
     """Map in order, for arithmetic on shared arrays that releases the GIL."""
-    from joblib import Parallel, delayed
-
     with single_threaded():
+        if cores == 1:
+            yield from map(function, items)
+            return
+        from joblib import Parallel, delayed
+
         parallel = Parallel(cores, backend="threading", return_as="generator")
         yield from parallel(delayed(function)(item) for item in items)

@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -44,6 +45,16 @@ def _terminate(number: int, _: object) -> None:
     raise _Terminated(number)
 
 
+def _on_a_long_stack(function: Callable[[], Any]) -> Any:
+    return function()
+
+
+# Python keeps its frames in chunks of 16 kB, and before 3.13 it maps and unmaps one for every call
+# that crosses the end of a chunk (python/cpython#142183), which can cost a short command a fifth
+# of its time. A frame this large gets a chunk of 1 MB, whose other half holds all deeper calls.
+_on_a_long_stack.__code__ = _on_a_long_stack.__code__.replace(co_stacksize=1 << 16)
+
+
 class _Messages(logging.Handler):
     """Standard error, with each warning said once although several stages may notice it."""
 
@@ -75,7 +86,7 @@ class _Main(click.Group):
                     previous = signal.signal(number, _terminate)
                     ctx.call_on_close(partial(signal.signal, number, previous))
         try:
-            return super().invoke(ctx)
+            return _on_a_long_stack(partial(super().invoke, ctx))
         except BrokenPipeError:  # click ends quietly
             raise
         except ActionrecError as error:

@@ -36,6 +36,9 @@ _HDF5_ERRORS = (
 _UNLOCKED = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
 _UNLOCKED.set_fapl_stdio()
 _UNLOCKED.set_file_locking(False, ignore_when_disabled=False)
+_WITH_GROUPS = h5py.h5p.create(h5py.h5p.LINK_CREATE)  # an array's name may be a path, in UTF-8
+_WITH_GROUPS.set_create_intermediate_group(True)
+_WITH_GROUPS.set_char_encoding(h5py.h5t.CSET_UTF8)
 
 
 def fingerprint(*parts: object) -> str:
@@ -88,22 +91,28 @@ class Writer:
         """Add rows to arrays, creating them the first time."""
         for name, rows in arrays.items():
             if (dataset := self._growing.get(name)) is None:
-                self._growing[name] = self._create(name, rows, growing=True)
+                self._growing[name] = h5py.Dataset(self._create(name, rows, growing=True))
             elif len(rows):
                 dataset.resize(len(dataset) + len(rows), axis=0)
                 dataset[-len(rows) :] = rows
 
-    def _create(self, name: str, array: Array, *, growing: bool) -> h5py.Dataset:
-        layout: dict[str, Any] = {}
+    def _create(self, name: str, array: Array, *, growing: bool) -> h5py.h5d.DatasetID:
+        """Write a new array. h5py's own `create_dataset` takes longer than a clip's arrays do."""
+        layout, longest = h5py.h5p.create(h5py.h5p.DATASET_CREATE), array.shape
+        layout.set_obj_track_times(False)  # so that equal contents give equal files
         if array.size or (growing and all(array.shape[1:])):
             # Equal chunks that the first rows fill, so that a short clip wastes no space.
             pieces = -(-array.nbytes // _CHUNK_BYTES)
             rows = -(-len(array) // pieces) if pieces else 256
-            layout = {"chunks": (rows, *array.shape[1:]), "fletcher32": True}
-            layout |= {"maxshape": (None, *array.shape[1:])} if growing else {}
-        dataset = self._file.create_dataset(name, data=array, **layout)
+            layout.set_chunk((rows, *array.shape[1:]))
+            layout.set_fletcher32()
+            longest = (h5py.h5s.UNLIMITED, *array.shape[1:]) if growing else longest
+        kind = h5py.h5t.py_create(array.dtype, logical=True)
+        space = h5py.h5s.create_simple(array.shape, longest)
+        dataset = h5py.h5d.create(self._file.id, name.encode(), kind, space, layout, _WITH_GROUPS)
+        dataset.write(h5py.h5s.ALL, h5py.h5s.ALL, np.ascontiguousarray(array))
         if name in self._units:
-            dataset.attrs["units"] = self._units[name]
+            h5py.Dataset(dataset).attrs["units"] = self._units[name]
         return dataset
 
 
