@@ -1,6 +1,6 @@
 """A long file as blocks that are read on their own, so that it can be shared among cores.
 
-The blocks depend only on the file's length, so any number of cores gives the same result.
+The blocks depend only on the file, so any number of cores gives the same result.
 """
 
 import math
@@ -12,16 +12,18 @@ from pathlib import Path
 
 import numpy as np
 
+from actionrec.arrays import Array
 from actionrec.datasets.clips import Clip
 from actionrec.errors import NoFrames
 from actionrec.pipeline.rows import AnyFeature, VideoRows
 from actionrec.pipeline.windows import Window, WindowShape, slide
 from actionrec.settings.schema import Settings
-from actionrec.video.decode import duration
+from actionrec.video.decode import duration, entry_times
 
-_LONGEST_SECONDS, _SHORTEST_SECONDS = 120, 15
+_LONGEST_SECONDS, _SHORTEST_SECONDS = 150, 15
 _TRACK_SECONDS = 0.6  # that are read beyond a block's windows, for the tracks that cross them
 _MOST_OVERLAP = 0.2  # of a block, that may be read twice
+_MOST_SHIFT = 0.04  # of a block, by which a cut may move to suit a key frame
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Block:
 
 
 def blocks_of(clip: Clip, shape: WindowShape, settings: Settings) -> list[Block]:
-    """Cut a clip into an even number of equal blocks, unless it is short."""
+    """Cut a clip into an even number of nearly equal blocks, unless it is short."""
     video = settings.video
     if clip.first or video.first_frame or max(clip.last, video.last_frame) >= 0:
         return [Block(clip)]
@@ -61,7 +63,17 @@ def blocks_of(clip: Clip, shape: WindowShape, settings: Settings) -> list[Block]
     if seconds < 2 * shortest or settings.people.detect:  # identities would not survive a cut
         return [Block(clip, limit=end)]
     count = 2 * math.ceil(seconds / max(_LONGEST_SECONDS, 2 * shortest) / 2)
+    lead = shape.seconds_before + _TRACK_SECONDS + shape.cell_seconds
+    cheap = entry_times(Path(clip.source)) + lead
+    even = np.linspace(clip.start, end, count + 1)[1:-1]
+    cuts = np.array([_nearest(cheap, time, _MOST_SHIFT * seconds / count) for time in even])
     # In the middles of cells, where no rounding can put a cell in two blocks or in none
-    cuts = np.linspace(clip.start, end, count + 1)[1:-1] // shape.cell_seconds + 0.5
+    cuts = cuts // shape.cell_seconds + 0.5
     limits = [-math.inf, *(cuts * shape.cell_seconds).tolist(), math.inf]
     return [Block(clip, *own, limit=end) for own in pairwise(limits)]
+
+
+def _nearest(times: Array, wanted: float, reach: float) -> float:
+    """The nearest of these times if it is within reach, and otherwise the one wanted."""
+    near = times[np.abs(times - wanted) <= reach]
+    return float(near[np.abs(near - wanted).argmin()]) if len(near) else wanted

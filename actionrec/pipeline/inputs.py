@@ -9,9 +9,10 @@ import msgspec
 
 from actionrec.arrays import Array
 from actionrec.errors import UsageError
+from actionrec.motion.stillness import StillGate
 from actionrec.settings.schema import Settings
 from actionrec.video.decode import decode_arrays
-from actionrec.video.frames import WHOLE, Frame, Span, read_frames, working_frames
+from actionrec.video.frames import WHOLE, Frame, Span, StillTest, read_frames, working_frames
 
 StrPath = str | os.PathLike[str]
 VideoLike = StrPath | Iterable[Array]  # a file, a picture folder, or uint8 frames (grey or RGB)
@@ -24,9 +25,20 @@ def frames_of(
     if not 0 <= span.start < span.end:
         raise UsageError(f"{span.start} to {span.end} is not a range of seconds")
     shaping = with_picture_rate(settings, rate).video
+    is_still = still_test(settings)
     if isinstance(video, str | os.PathLike):
-        return read_frames(Path(video), shaping, span)
-    return working_frames(decode_arrays(video, shaping.picture_rate), shaping, span)
+        return read_frames(Path(video), shaping, span, is_still=is_still)
+    pictures = decode_arrays(video, shaping.picture_rate)
+    return working_frames(pictures, shaping, span, is_still=is_still)
+
+
+def still_test(settings: Settings) -> StillTest | None:
+    """Tell still frames as the method's extractor does, so that a resting video is cheap to read.
+
+    Actors and regions are cut from the full-size picture, where smaller motion shows.
+    """
+    section = settings.dense if settings.method == "fisher" else settings.sparse
+    return None if settings.people.is_on else StillGate(section.still_change).is_still
 
 
 def with_picture_rate(settings: Settings, rate: float | None) -> Settings:

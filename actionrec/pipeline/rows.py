@@ -17,6 +17,7 @@ from actionrec.motion.sparse import Vectors
 from actionrec.motion.trajectories import Tracks
 from actionrec.people.finders import Finder, finder_for
 from actionrec.people.views import actor_extractor, region_view, view_size
+from actionrec.pipeline.inputs import still_test
 from actionrec.settings.schema import Settings
 from actionrec.store import kinds
 from actionrec.store.index import Source
@@ -68,7 +69,8 @@ class VideoRows:
     @classmethod
     def of(cls, clip: Clip, settings: Settings) -> "VideoRows":
         source = Path(clip.source)
-        return cls.watching(read_frames(source, settings.video, clip.span), settings, source)
+        frames = read_frames(source, settings.video, clip.span, is_still=still_test(settings))
+        return cls.watching(frames, settings, source)
 
     @classmethod
     def watching(

@@ -24,6 +24,7 @@ __all__ = [
     "decode_live",
     "decode_path",
     "duration",
+    "entry_times",
     "frame_rate",
     "holds_video",
     "is_live",
@@ -81,6 +82,12 @@ def duration(path: Path, picture_rate: float) -> float:
             return Stills(path).count / picture_rate
         listed = list_frames(path)
         return float(listed.times[-1]) + listed.usual_step
+
+
+def entry_times(path: Path) -> Array:
+    """Give the seconds from which a file is cheapest to read. Still pictures have no such times."""
+    with _explaining():
+        return np.zeros(0) if _is_stills(path) else list_frames(path).entry_times
 
 
 def frame_rate(path: Path, picture_rate: float) -> float:

@@ -1,7 +1,7 @@
 """Decoded pictures brought to the working range, rate, orientation, crop and size."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +17,11 @@ from actionrec.video.picture import MAX_SIDE, Picture, View, damage
 from actionrec.video.rate import at_rate
 
 _EARLY = 1e-6  # seconds: a frame this close before a limit is on it
+_GLANCE = 4  # working frames from one look at a resting video to the next
+_GLANCES_TO_REST = 3  # that must find nothing moved, one after another
+
+# Is shown grey images in turn, and tells whether nothing has moved since the one before.
+StillTest = Callable[[Array], bool]
 
 
 class Frame(NamedTuple):
@@ -54,27 +59,62 @@ WHOLE = Span()
 
 
 def read_frames(
-    path: Path, settings: Video, span: Span = WHOLE, *, colour: bool = False, seek: bool = True
+    path: Path,
+    settings: Video,
+    span: Span = WHOLE,
+    *,
+    colour: bool = False,
+    seek: bool = True,
+    is_still: StillTest | None = None,
 ) -> Iterator[Frame]:
     """Give the working frames of a file, a TIFF stack or a folder of pictures.
 
     A span holds the frames that a read of the whole gives there, with the same times and
-    numbers. Without `seek`, all that comes before the span is decoded too.
+    numbers. Without `seek`, all that comes before the span is decoded too. For `is_still`, see
+    `working_frames`.
     """
     start, first = (span.start, max(span.first, settings.first_frame)) if seek else (0, 0)
     pictures = decode_path(path, settings.picture_rate, start, first)
-    return working_frames(pictures, settings, span, colour=colour)
+    return working_frames(pictures, settings, span, colour=colour, is_still=is_still)
 
 
 def working_frames(
-    pictures: Iterable[Picture], settings: Video, span: Span = WHOLE, *, colour: bool = False
+    pictures: Iterable[Picture],
+    settings: Video,
+    span: Span = WHOLE,
+    *,
+    colour: bool = False,
+    is_still: StillTest | None = None,
 ) -> Iterator[Frame]:
-    """Bring pictures near the working rate, and those in the span to the working size."""
+    """Bring pictures near the working rate, and those in the span to the working size.
+
+    With `is_still`, only every fourth picture is shrunk while the video rests. Its image stands
+    for the three before it, unless something has moved.
+    """
+    shaper, held, still_glances = None, list[Picture](), 0
+    for count, picture in enumerate(_wanted(pictures, settings, span)):
+        shaper = shaper or _Shaper(picture.view, settings, colour)
+        is_glance = count % _GLANCE == 0
+        if still_glances >= _GLANCES_TO_REST and not is_glance:
+            held.append(picture)
+            continue
+        frame = shaper.frame(picture)
+        if is_glance and is_still:
+            still_glances = still_glances + 1 if is_still(frame.image) else 0
+        while held:
+            yield shaper.frame(held.pop(0), frame.image if still_glances else None)
+        yield frame
+    if shaper:
+        yield from map(shaper.frame, held)
+
+
+def _wanted(pictures: Iterable[Picture], settings: Video, span: Span) -> Iterator[Picture]:
+    """Give the pictures at the working rate that lie in the span, in the settings' view."""
     first = max(span.first, settings.first_frame)
     last = min((n for n in (span.last, settings.last_frame) if n >= 0), default=math.inf)
     if settings.luma or not settings.square:
         pictures = _viewed(pictures, settings)
-    shaper, reached, began = None, 0.0, math.inf
+    reached, began = 0.0, math.inf
     for picture in at_rate(pictures, settings.rate, even=settings.even):
         reached = picture.time
         if picture.number > last or picture.time >= span.end - _EARLY:
@@ -82,10 +122,9 @@ def working_frames(
                 raise damage(picture.damaged_at)
             break
         if picture.number >= first and picture.time >= span.start - _EARLY:
-            if shaper is None:
-                shaper, began = _Shaper(picture.view, settings, colour), picture.time
-            yield shaper.frame(picture)
-    if shaper is None:
+            began = min(began, picture.time)
+            yield picture
+    if began == math.inf:
         raise NoFrames(f"it has no frames in the range asked for (read to {reached:.1f} s)")
 
 
@@ -96,7 +135,9 @@ def _viewed(pictures: Iterable[Picture], settings: Video) -> Iterator[Picture]:
         if view is None:
             aspect = picture.view.pixel_aspect if settings.square else 1.0
             view = replace(picture.view, pixel_aspect=aspect, luma=settings.luma)
-        yield replace(picture, view=view)
+        yield Picture(
+            picture.time, picture.number, picture.frame, view, picture.skipped, picture.damaged_at
+        )
 
 
 class _Shaper:
@@ -125,8 +166,10 @@ class _Shaper:
         if zoom > 1 and max(self._size) > MAX_SIDE:  # enlarge the crop alone, not all around it
             self._box, self._size, self._crop = settings.crop, (width, height), np.s_[:, :]
 
-    def frame(self, picture: Picture) -> Frame:
-        whole = picture.render(self._box, self._size, self._colour)
-        image = np.ascontiguousarray(whole[self._crop])
+    def frame(self, picture: Picture, image: Array | None = None) -> Frame:
+        """Make a picture's frame. An `image` that is known to look the same is used as it is."""
+        if image is None:
+            whole = picture.render(self._box, self._size, self._colour)
+            image = np.ascontiguousarray(whole[self._crop])
         drawn = isinstance(picture, Between)
         return Frame(image, picture.time, picture.number, self._zoom, self._corner, picture, drawn)

@@ -3,6 +3,7 @@
 import av
 import cv2
 import numpy as np
+from av.video.plane import VideoPlane
 
 from actionrec.arrays import Array
 
@@ -15,17 +16,17 @@ _BLACK, _WHITE = 16, 235  # in any other video
 _GAIN = 255 / (_WHITE - _BLACK)
 
 
-def has_luma(frame: av.VideoFrame) -> bool:
-    """Whether `luma_image` can read this frame."""
-    return frame.format.name in _PLANAR and frame.planes[0].line_size > 0
+def luma_image(frame: av.VideoFrame, size: tuple[int, int]) -> Array | None:
+    """Give a frame's brightness at this width and height, as uint8 from 0 (black) to 255.
 
-
-def luma_image(frame: av.VideoFrame, size: tuple[int, int]) -> Array:
-    """Give a frame's brightness at this width and height, as uint8 from 0 (black) to 255."""
-    plane = frame.planes[0]
+    The result is None if the frame has no such plane to read.
+    """
+    pixels = frame.format.name
+    if pixels not in _PLANAR or (plane := VideoPlane(frame, 0)).line_size <= 0:
+        return None
     rows = np.frombuffer(plane, np.uint8, plane.height * plane.line_size)  # type: ignore[call-overload]
     image = _resized(rows.reshape(plane.height, -1)[:, : plane.width], size)
-    if frame.color_range == _FULL_RANGE or frame.format.name.startswith("yuvj"):
+    if frame.color_range == _FULL_RANGE or pixels.startswith("yuvj"):
         return image.copy()
     return cv2.addWeighted(image, _GAIN, image, 0, -_BLACK * _GAIN)
 

@@ -12,7 +12,7 @@ from av.video.reformatter import VideoReformatter
 
 from actionrec.arrays import Array
 from actionrec.errors import ClipError
-from actionrec.video.luma import has_luma, luma_image
+from actionrec.video.luma import luma_image
 
 Size = tuple[int, int]  # width and height, in pixels
 Box = Sequence[float]  # left, top, width and height, in pixels of the upright picture
@@ -91,8 +91,8 @@ class View:
             image = cv2.transform(np.dstack(tuple(planes)), _RGB_FROM_YCGCO)
         elif colour:
             image = self._scale(frame, size, "rgb24")
-        elif self.luma and has_luma(frame):
-            image = luma_image(frame, size)
+        elif self.luma and (luma := luma_image(frame, size)) is not None:
+            image = luma
         elif size == (frame.width, frame.height):
             # By way of colour, as OpenCV goes: FFmpeg's own grey differs by up to two levels.
             image = cv2.cvtColor(self._scale(frame, size, "bgr24"), cv2.COLOR_BGR2GRAY)

@@ -68,10 +68,12 @@ class Reader:
             try:
                 for packet in self.container.demux():
                     stamp = packet.dts if packet.pts is None else packet.pts
-                    if stamp is not None and (base := packet.time_base):
-                        end = (stamp + (packet.duration or 0)) * base.numerator / base.denominator
+                    is_video = packet.stream is self.stream
+                    if stamp is not None:
+                        tick = self.tick if is_video else float(packet.time_base or 0)
+                        end = (stamp + (packet.duration or 0)) * tick
                         self._data_end = max(self._data_end, end)
-                    if packet.stream is self.stream and packet.size:
+                    if is_video and packet.size:
                         yield packet
                 return
             except av.error.BlockingIOError:  # a macOS camera has no new picture yet

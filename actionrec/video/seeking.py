@@ -68,6 +68,12 @@ class FrameList:
         return self.ticks * self.tick
 
     @property
+    def entry_times(self) -> Array:
+        """The seconds, just after each key frame, from which a read wastes the least decoding."""
+        numbers = np.array([key.frames_before for key in self.keys], int) + _REORDER_FRAMES + 2
+        return self.times[numbers[(numbers >= 0) & (numbers < len(self.ticks))]]
+
+    @property
     def usual_step(self) -> float:
         """The seconds from one frame to the next, leaving out gaps."""
         steps = np.diff(self.ticks) if len(self.ticks) > 1 else np.array([self.period])

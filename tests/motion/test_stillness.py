@@ -4,6 +4,7 @@ import pytest
 from actionrec.motion.sparse import SparseExtractor
 from actionrec.motion.stillness import StillGate
 from actionrec.motion.trajectories import DenseExtractor
+from actionrec.pipeline.inputs import frames_of
 from actionrec.settings.resolve import SettingOverrides
 from actionrec.video.frames import read_frames
 from tests.helpers import moving_patch, shared, texture, write_clip
@@ -83,3 +84,17 @@ def test_repeated_frames_do_not_end_tracks():
     assert np.median(tracks.span) == tracks.steps.shape[1]
     whole = tracks[tracks.span == tracks.steps.shape[1]]
     assert np.mean(whole.steps[..., 0] == 0) == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("method", ["fisher", "templates"])
+@pytest.mark.parametrize("rest", [40, 41, 42, 43])
+def test_glancing_at_a_resting_video_changes_no_row(method, rest):
+    action = moving_patch("right", speed=3, frames=12)
+    video = [action[0]] * rest + action + [action[-1]] * 30
+    settings = SettingOverrides({"method": method, "video.rate": 0}).apply()
+    frames = list(frames_of(video, settings))
+    assert [frame.number for frame in frames] == list(range(len(video)))
+    assert len({id(frame.image) for frame in frames}) < len(video) - 25  # which were not shrunk
+    glanced, whole = rows_of([frame.image for frame in frames], method), rows_of(video, method)
+    assert len(whole) > 20
+    np.testing.assert_equal(glanced.columns(), whole.columns())

@@ -5,7 +5,7 @@ import pytest
 
 from actionrec.settings.schema import Video
 from actionrec.video.frames import read_frames
-from actionrec.video.luma import has_luma, luma_image
+from actionrec.video.luma import luma_image
 from tests.helpers import texture, write_clip
 
 
@@ -32,5 +32,4 @@ def test_shrinking_misses_no_thin_line():
         planes = np.zeros((1080, 1280), np.uint8)
         planes[:720, column] = 255
         frame = av.VideoFrame.from_ndarray(planes, "yuvj420p")
-        assert has_luma(frame)
         assert luma_image(frame, (213, 120)).max() > 10
