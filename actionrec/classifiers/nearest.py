@@ -20,6 +20,8 @@ from actionrec.threads import in_threads
 _RECORDED = 5  # nearest templates kept with each prediction
 _BLOCK_CELLS, _MOST_QUERIES = 1 << 18, 32  # grid blocks, and queries, that a thread takes at a time
 _MODELS_IN_MEMORY = 256  # so that a small set is read only once
+_NARROW = 0.01  # a difference of two distances, as a share of their sum
+_TIE = 0.5  # samples
 _FIELDS = ("count", "direction", "magnitude")
 
 
@@ -68,7 +70,7 @@ class NearestTemplates:
     """Scores each class by minus the distance to its nearest templates."""
 
     name: ClassVar[str] = TemplateModel.name
-    version: ClassVar[int] = 1
+    version: ClassVar[int] = 2
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -155,7 +157,7 @@ class _Search:
         )
 
         self.found: list[list[_Found]] = [[] for _ in train]
-        self._right = np.zeros((len(train), len(self.views)), int)
+        self._right = np.zeros((len(train), len(self.views)))
         queries = np.flatnonzero(test.any(axis=0) | (len(self.views) > 1))
         size = min(max(_BLOCK_CELLS // (self.grid[0] * self.grid[1]), 1), _MOST_QUERIES)
         blocks = [queries[start : start + size] for start in range(0, len(queries), size)]
@@ -166,7 +168,9 @@ class _Search:
                 self.found[fold].append(result)
 
     def best_view(self, fold: int) -> int:
-        return int(self._right[fold].argmax())
+        """The first view that does about as well as any on the fold's training samples."""
+        right = self._right[fold]
+        return int(np.argmax(right >= right.max() - _TIE))
 
     def model(self, row: int, grid: str) -> BlockMixtures:
         return self._models(row)[grid]
@@ -200,18 +204,33 @@ class _Search:
         return _Found(rows[test], scores, examples.names[templates][order], nearest)
 
     def _validated(self, rows: Array, distances: Array) -> Array:
-        """(folds, views): training samples whose nearest one in another group is right."""
-        right = np.zeros_like(self._right)
+        """(folds, views): how many training samples are nearest to their class in other groups.
+
+        A narrow win counts little more than a narrow loss, since with few clips a view that
+        cannot tell two classes apart, such as a mirror on left and right, can win them all by luck.
+        """
         if len(self.views) == 1:
-            return right
+            return np.zeros_like(self._right)
         labels, groups, templates = self._examples.labels, self._examples.groups, self._trainers
-        distances = np.where(groups[rows, None] == groups[templates], np.inf, distances)
-        overall = distances.argmin(axis=2)
-        for fold, train in enumerate(self._train):
-            usable, nearest = train[templates], overall.copy()
-            again = ~usable[nearest]
-            nearest[again] = np.where(usable, distances[again], np.inf).argmin(axis=1)
-            distance = np.take_along_axis(distances, nearest[..., None], 2)[..., 0]
-            counts = train[rows] & usable[nearest] & np.isfinite(distance)
-            right[fold] = np.sum(counts & (labels[templates[nearest]] == labels[rows]), axis=1)
-        return right
+        is_apart = groups[rows, None] != groups[templates]
+        is_own = labels[rows, None] == labels[templates]
+        usable = self._train[:, templates]
+        own = _least_in_each_fold(np.where(is_apart & is_own, distances, np.inf), usable)
+        other = _least_in_each_fold(np.where(is_apart & ~is_own, distances, np.inf), usable)
+        counts = self._train[:, None, rows] & np.isfinite(own + other)
+        own, other = np.where(counts, own, 1), np.where(counts, other, 1)
+        margin = (other - own) / np.maximum(other + own, 1e-12)
+        return np.sum(counts * (0.5 + 0.5 * np.tanh(margin / _NARROW)), axis=2)
+
+
+def _least_in_each_fold(distances: Array, usable: Array) -> Array:
+    """(folds, views, samples): the least distance to a template that the fold may use.
+
+    `distances` is (views, samples, templates), and `usable` is (folds, templates). Most folds may
+    use the nearest of all, so only the others are searched again.
+    """
+    nearest, least = distances.argmin(axis=2), np.stack([distances.min(axis=2)] * len(usable))
+    for fold, may_use in enumerate(usable):
+        again = ~may_use[nearest]
+        least[fold, again] = np.where(may_use, distances[again], np.inf).min(axis=1)
+    return least

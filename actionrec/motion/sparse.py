@@ -1,5 +1,6 @@
 """Sparse flow: Shi-Tomasi corners followed to the next frame by pyramidal KLT (Bouguet, 2000)."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,12 +9,17 @@ import numpy as np
 
 from actionrec.arrays import Array, Rows
 from actionrec.motion.stillness import StillGate
+from actionrec.native.jit import kernel
 from actionrec.settings.schema import Sparse
 
 _CENTRE_MEMORY = 0.5  # share of the centre's past that is kept from one frame to the next
 _NOISE = 5  # grey levels by which a still pixel may change
 _CORNER_REACH = 4  # pixels: whether a pixel is a corner depends on none that are further away
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03)  # iterations, pixels
+_EVERYWHERE = np.array([-np.inf, -np.inf, np.inf, np.inf])  # left, top, right and bottom
+_COLUMNS = 8  # the fields of `Vectors`, of which `centre` takes two
+
+_Part = tuple[slice, slice]  # the rows and columns of a part of a frame
 
 
 @dataclass(frozen=True)
@@ -40,33 +46,32 @@ class SparseExtractor:
         self._gate = StillGate(settings.still_change)
         self._frame = -1
         self._centre = np.zeros(3)  # fading sums of x, y and 1
-        self._rows = [np.empty((0, 8))]
+        self._rows = [np.empty((0, _COLUMNS))]
         self.ready = 0
 
     def feed(self, grey: Array, boxes: Array | None = None, within: Array | None = None) -> None:
         """Take the next frame. Only the vectors in the box `within` are kept, if it is given."""
         previous, self._previous = self._previous, grey
         self._frame += 1
-        if self._gate.is_still(grey) or previous is None:
-            self._centre *= _CENTRE_MEMORY
-            return
-        points, steps = self._follow(previous, grey)
-        magnitude = np.hypot(*steps.T)
-        keep = (magnitude >= self._settings.min_magnitude) & (
-            magnitude <= self._settings.max_magnitude
-        )
-        if within is not None:
-            keep &= ((within[:2] <= points) & (points <= within[2:])).all(axis=1)
         self._centre *= _CENTRE_MEMORY
-        if count := np.count_nonzero(keep):
-            points, (dx, dy) = points[keep], steps[keep].T
-            self._centre += (*points.sum(axis=0), count)
-            rows = np.empty((count, 8))
-            rows[:, 0], rows[:, 1:3] = self._frame - 1, points
-            rows[:, 3], rows[:, 4] = np.arctan2(dy, dx), magnitude[keep]
-            rows[:, 5:7], rows[:, 7] = self._centre[:2] / self._centre[2], dx.mean()
+        if self._gate.is_still(grey) or previous is None:
+            return
+        part, corners = self._corners(previous, grey)
+        if corners is None:
+            return
+        settings = self._settings
+        moved, found, _ = cv2.calcOpticalFlowPyrLK(
+            previous[part], grey[part], corners, corners.copy(),
+            winSize=(settings.window, settings.window), maxLevel=3, criteria=_STOP,
+        )  # fmt: skip
+        rows = _flow_rows(
+            self._frame - 1, _origin(part), corners, moved, found,
+            _EVERYWHERE if within is None else within.astype(float),
+            float(settings.min_magnitude), float(settings.max_magnitude), self._centre,
+        )  # fmt: skip
+        if len(rows):
             self._rows.append(rows)
-            self.ready += int(count)
+            self.ready += len(rows)
 
     def finish(self) -> None:
         """The clip has ended. Nothing was held back."""
@@ -79,45 +84,62 @@ class SparseExtractor:
         frame = rows[:, 0].astype(np.int32)
         return Vectors(frame, x, y, angle, magnitude, np.column_stack(centre), drift)
 
-    def _follow(self, previous: Array, grey: Array) -> tuple[Array, Array]:
-        """Corners and their steps. Still pixels give no vectors, so they are not read."""
-        settings, nothing = self._settings, np.empty((0, 2), np.float32)
-        origin = np.zeros(2, np.float32)
-        if settings.change:
-            change = cv2.absdiff(previous, grey)
-            level = max(settings.change * int(change.max()), _NOISE)
-            _, mask = cv2.threshold(change, level, 1, cv2.THRESH_BINARY)
-            box = cv2.boundingRect(mask)
-            if not box[2]:
-                return nothing, nothing
-            searched, search_origin = _around(box, _CORNER_REACH)
-            corners = self._corners(previous[searched], mask[searched])
-            part, origin = _around(box, 2 * settings.window)
-            previous, grey, corners = previous[part], grey[part], corners + (search_origin - origin)
-        else:
-            corners = self._corners(previous, None)
-        if not len(corners):
-            return nothing, nothing
-        moved, found, _ = cv2.calcOpticalFlowPyrLK(
-            previous, grey, corners, corners.copy(),
-            winSize=(settings.window, settings.window), maxLevel=3, criteria=_STOP,
-        )  # fmt: skip
-        followed = found.ravel() > 0
-        start = corners[followed]
-        return start + origin, moved[followed] - start
+    def _corners(self, previous: Array, grey: Array) -> tuple[_Part, Array | None]:
+        """Find the corners to follow. Still pixels give no vectors, so they are not read.
 
-    def _corners(self, image: Array, mask: Array | None) -> Array:
-        """(n, 2) float32 x and y."""
+        Returns the part of the frames that KLT needs, and the corners' (n, 1, 2) float32 x and y
+        within it, or None if there are none.
+        """
         settings = self._settings
-        found = cv2.goodFeaturesToTrack(
-            image, settings.corners, settings.quality, settings.spacing, mask=mask
-        )
-        return np.empty((0, 2), np.float32) if found is None else found.reshape(-1, 2)
+        limits = settings.corners, settings.quality, settings.spacing
+        if not settings.change:
+            return np.s_[0:, 0:], cv2.goodFeaturesToTrack(previous, *limits)
+        change = cv2.absdiff(previous, grey)
+        level = max(settings.change * int(change.max()), _NOISE)
+        _, mask = cv2.threshold(change, level, 1, cv2.THRESH_BINARY)
+        box = cv2.boundingRect(mask)
+        searched, part = _around(box, _CORNER_REACH), _around(box, 2 * settings.window)
+        corners = cv2.goodFeaturesToTrack(previous[searched], *limits, mask=mask[searched])
+        if corners is not None:
+            corners += np.subtract(_origin(searched), _origin(part), dtype=np.float32)
+        return part, corners
 
 
-def _around(box: Sequence[int], margin: int) -> tuple[tuple[slice, slice], Array]:
-    """The rows and columns within `margin` of a box, and the x and y at which they begin."""
+def _around(box: Sequence[int], margin: int) -> _Part:
+    """The rows and columns within `margin` of a box of left, top, width and height."""
     x, y, width, height = box
-    left, top = max(x - margin, 0), max(y - margin, 0)
-    part = np.s_[top : y + height + margin, left : x + width + margin]
-    return part, np.array([left, top], np.float32)
+    return np.s_[max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin]
+
+
+def _origin(part: _Part) -> tuple[int, int]:
+    """The x and y at which a part of a frame begins."""
+    rows, columns = part
+    return columns.start, rows.start
+
+
+@kernel
+def _flow_rows(
+    frame: int, origin: tuple[int, int], corners: Array, moved: Array, found: Array,
+    within: Array, shortest: float, longest: float, centre: Array,
+) -> Array:  # fmt: skip
+    """Turn KLT's results into the rows of `Vectors`, and add their places to `centre`'s sums.
+
+    A frame has so few that NumPy's calls would take longer than KLT does.
+    """
+    rows, count, travel = np.empty((len(corners), _COLUMNS)), 0, 0.0
+    left, top, right, bottom = within[0], within[1], within[2], within[3]
+    for n in range(len(corners)):
+        x, y = corners[n, 0, 0] + origin[0], corners[n, 0, 1] + origin[1]
+        dx, dy = moved[n, 0, 0] - corners[n, 0, 0], moved[n, 0, 1] - corners[n, 0, 1]
+        magnitude = math.hypot(dx, dy)
+        is_inside = left <= x <= right and top <= y <= bottom
+        if found[n, 0] and is_inside and shortest <= magnitude <= longest:
+            rows[count, 0], rows[count, 1], rows[count, 2] = frame, x, y
+            rows[count, 3], rows[count, 4] = math.atan2(dy, dx), magnitude
+            centre[0], centre[1], centre[2] = centre[0] + x, centre[1] + y, centre[2] + 1
+            travel += dx
+            count += 1
+    for n in range(count):
+        rows[n, 5], rows[n, 6] = centre[0] / centre[2], centre[1] / centre[2]
+        rows[n, 7] = travel / count
+    return rows[:count]

@@ -16,7 +16,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "dense.flow_median": 3,
         "sparse.corners": 150,
         "model.frame": (96, 72),  # which scales down the longer steps of the lower frame rate
-        "model.block": 3,
+        "model.block": 6,
         "fisher.gaussians": 96,
         "fisher.samples": 50_000,
     },
@@ -47,6 +47,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "sparse.still_change": 0.0,
         "sparse.min_magnitude": 1.0,
         "model.frame": (),
+        "model.block": 5,
         "model.centred": False,
         "kinematic.smoothing": 0.0,
         "kinematic.weighted": False,

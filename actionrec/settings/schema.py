@@ -170,7 +170,7 @@ class Model(Section, frozen=True):
         tuple[Annotated[int, Meta(ge=0, le=8192)], ...],
         _about("Width and height that vectors are scaled to; empty keeps each clip's own."),
     ] = (160, 120)
-    block: Annotated[int, _about("Side of a block, in pixels of that frame.", 1, 1000)] = 5
+    block: Annotated[int, _about("Side of a block, in pixels of that frame.", 1, 1000)] = 10
     directions: Annotated[int, _about("Von Mises components in a block.", 1, 16)] = 4
     magnitudes: Annotated[int, _about("Gaussian components in a block.", 1, 16)] = 4
     learning_rate: Annotated[float, _about("α, the least weight of a new vector.", 1e-6, 1)] = (

@@ -6,7 +6,7 @@ from scipy.stats import norm, vonmises
 
 from actionrec.native import elementary
 from actionrec.templates.bhattacharyya import pair_up
-from actionrec.templates.hellinger import MAGNITUDE_EDGES, _magnitude_mass, sample_roots
+from actionrec.templates.hellinger import ANGLES, MAGNITUDE_EDGES, sample_roots
 from actionrec.templates.mixtures import BlockMixtures
 from actionrec.templates.nearest import class_scores
 
@@ -112,9 +112,16 @@ def test_a_class_scores_its_nearest_templates():
     np.testing.assert_allclose(class_scores(row, labels, 3, 2), [-0.5, -np.inf, -0.35])
 
 
-def test_the_mass_between_edges_equals_its_naive_twin():
-    mixtures = np.random.default_rng(0).uniform(0.05, 3, (9, 4, 3)).astype(np.float32)
-    mixtures[0, 2:] = 0  # components that are not in use
-    weight, mean, variance = mixtures.transpose(2, 0, 1)[..., None]
-    expected = np.sum(weight * np.diff(norm.cdf(MAGNITUDE_EDGES, mean, variance**0.5 + 1e-9)), 1)
-    np.testing.assert_allclose(_magnitude_mass(mixtures, MAGNITUDE_EDGES), expected, atol=1e-5)
+def test_root_densities_equal_their_naive_twin():
+    random = np.random.default_rng(0)
+    direction, magnitude = random.uniform(0.05, 3, (2, 2, 3, 4, 3)).astype(np.float32)
+    direction[0, 0, 2:] = magnitude[0, 0, 2:] = 0  # components that are not in use
+    count = np.array([[4, 0, 1], [2, 9, 3]])
+    weight, mean, variance = np.moveaxis(direction, -1, 0)[..., None]
+    density = vonmises.pdf(ANGLES, 1 / (variance + 0.03), mean)
+    by_angle = np.sum(weight * density / density.sum(axis=-1, keepdims=True), axis=2)
+    weight, mean, variance = np.moveaxis(magnitude, -1, 0)[..., None]
+    by_size = np.sum(weight * np.diff(norm.cdf(MAGNITUDE_EDGES, mean, variance**0.5 + 1e-9)), 2)
+    expected = np.sqrt(np.einsum("rc,rca,rcm->rcam", count / count.sum(), by_angle, by_size))
+    (roots,) = sample_roots([BlockMixtures(count, direction, magnitude)], 1).roots
+    np.testing.assert_allclose(roots, expected.ravel(), atol=1e-4)

@@ -103,7 +103,7 @@ def test_clips_of_different_sizes_give_the_same_model():
     large = model(random_vectors(zoom=2), settings=Model(), size=(200, 200))["fixed"]
     np.testing.assert_array_equal(small.count, large.count)
     np.testing.assert_allclose(small.magnitude, large.magnitude, atol=1e-4)
-    halved = small.on_grid(12, 16)
+    halved = small.on_grid(6, 8)
     np.testing.assert_allclose(halved.magnitude, small.magnitude[1::2, 1::2] * [1, 0.5, 0.25])
 
 
