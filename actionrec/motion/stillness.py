@@ -1,6 +1,9 @@
-"""A quick test of whether anything has moved, so that still frames cost next to nothing."""
+"""Quick tests of how a frame follows the last: whether it is still, or begins another scene."""
+
+from collections import deque
 
 import cv2
+import numpy as np
 
 from actionrec.arrays import Array
 
@@ -9,6 +12,8 @@ _HALVINGS = 2  # of a frame, so that a cell is the mean of 4x4 pixels and most n
 # by more if it is bright, by nothing if it is black or white already, and a little either way
 # because of compression.
 _LIGHT_SHARES = (-0.5, 4.0)
+_RECENT_FRAMES = 4  # that moved, and that a cut must stand out from
+_LEAST_CHANGE = 0.3  # grey levels that are added to their change, lest a stir after a lull be a cut
 
 
 class StillGate:
@@ -18,15 +23,25 @@ class StillGate:
     ----------
     tolerance
         Grey levels by which a cell may change in a still frame. With 0, no frame is still.
+    cut
+        A frame that changes this many times as much as any of the last few that moved is a cut.
+        With 0, none is.
+
+    Attributes
+    ----------
+    is_cut
+        Whether the latest frame begins another scene.
     """
 
-    def __init__(self, tolerance: float) -> None:
-        self._tolerance = tolerance
+    def __init__(self, tolerance: float, cut: float = 0.0) -> None:
+        self._tolerance, self._cut = tolerance, cut
         self._cells: Array | None = None
+        self._recent: deque[float] = deque(maxlen=_RECENT_FRAMES)
+        self.is_cut = False
 
     def is_still(self, grey: Array) -> bool:
         """Take in the next (height, width) uint8 frame. The first is not still."""
-        if not self._tolerance:
+        if not (self._tolerance or self._cut):
             return False
         before, self._cells = self._cells, _cell_means(grey)
         if before is None:
@@ -35,7 +50,13 @@ class StillGate:
         least, most, _, _ = cv2.minMaxLoc(change)
         light = cv2.mean(change)[0]
         low, high = sorted(share * light for share in _LIGHT_SHARES)
-        return low - self._tolerance <= least and most <= high + self._tolerance
+        is_still = low - self._tolerance <= least and most <= high + self._tolerance
+        self.is_cut = False
+        if self._cut and not is_still:
+            amount = float(np.abs(change - np.float32(light)).mean())
+            self.is_cut = amount > self._cut * (max(self._recent, default=amount) + _LEAST_CHANGE)
+            self._recent.append(amount)
+        return is_still and self._tolerance > 0
 
 
 def _cell_means(grey: Array) -> Array:

@@ -151,7 +151,7 @@ class DenseExtractor:
         self._levels = [
             _Level(self._pyramid, s, self._actor, settings) for s in self._pyramid.scales
         ]
-        self._gate = StillGate(settings.still_change)
+        self._gate = StillGate(settings.still_change, settings.cut)
         self._within: Array | None = None
         self._frame = 0
         self._followed = 0  # frames since the tracking began, or began again after a rest
@@ -176,7 +176,8 @@ class DenseExtractor:
         self._still_frames = self._still_frames + 1 if self._gate.is_still(grey) else 0
         if not self._frame or (self._still_frames and self._resting is not None):
             self._resting = grey
-        elif self._still_frames == self._settings.track_length:  # no track has motion left in it
+        elif self._gate.is_cut or self._still_frames == self._settings.track_length:
+            # No track can go on, or none has motion left in it.
             self.finish()
             self._resting = grey
         else:
@@ -257,10 +258,9 @@ def _stretch(paths: Array, spans: Array, factors: Array) -> tuple[Array, Array]:
             point, step = (i + 1) * spans[n] / length, i * (spans[n] - 1) / (length - 1)
             p, s = min(int(point), spans[n] - 1), min(int(step), spans[n] - 2)
             for axis, d_axis in ((X, DX), (Y, DY)):
+                factor, origin = factors[n, axis], paths[n, 0, axis]
                 a, b = paths[n, p, axis], paths[n, p + 1, axis]
-                path[n, i, axis] = (a + (b - a) * (point - p) - paths[n, 0, axis]) * factors[
-                    n, axis
-                ]
+                path[n, i, axis] = (a + (b - a) * (point - p) - origin) * factor
                 a, b = paths[n, s, d_axis], paths[n, s + 1, d_axis]
-                steps[n, i, axis] = (a + (b - a) * (step - s)) * factors[n, axis]
+                steps[n, i, axis] = (a + (b - a) * (step - s)) * factor
     return path, steps

@@ -33,6 +33,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "dense.min_motion": 1.0,
         "dense.stillness": 0.4,
         "dense.still_change": 0.0,
+        "dense.cut": 0.0,
         "dense.camera": "homography",
         "dense.place_memory": 0.0,
         "dense.pyramid": "original",

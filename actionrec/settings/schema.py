@@ -107,6 +107,10 @@ class Dense(Section, frozen=True):
     still_change: Annotated[
         float, _about("Skip a frame that changes by no more grey levels; 0 skips none.", 0, 255)
     ] = 3.0
+    cut: Annotated[
+        float,
+        _about("Tracks end where a frame's change leaps this many times; 0 is never.", 0, 100),
+    ] = 3.5
     stabilise: Annotated[bool, _about("Remove the camera's motion.")] = True
     camera: Annotated[
         Literal["affine", "homography"], _about("The camera's motion, with the shared flow.")

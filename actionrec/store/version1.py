@@ -14,7 +14,13 @@ Notes = dict[str, Any]
 # The settings that it lacked, with the values that give its behaviour
 _IMPLIED: dict[str, Notes] = {
     "video": {"luma": False, "even": False},
-    "dense": {"start_every": 1, "still_change": 0.0, "camera": "homography", "place_memory": 0.0},
+    "dense": {
+        "start_every": 1,
+        "still_change": 0.0,
+        "cut": 0.0,
+        "camera": "homography",
+        "place_memory": 0.0,
+    },
     "sparse": {"still_change": 0.0},
     "fisher": {"codebook": "fit", "floor": 0.01},
 }

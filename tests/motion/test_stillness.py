@@ -98,3 +98,13 @@ def test_glancing_at_a_resting_video_changes_no_row(method, rest):
     glanced, whole = rows_of([frame.image for frame in frames], method), rows_of(video, method)
     assert len(whole) > 20
     np.testing.assert_equal(glanced.columns(), whole.columns())
+
+
+def test_no_track_crosses_a_cut():
+    first, second = moving_patch("right", 1, frames=12), moving_patch("down", 2, frames=12)
+    tracks, alone = rows_of(first + second), rows_of(second)
+    assert len(alone) > 20
+    expected = alone.columns() | {"frame": alone.frame + len(first)}
+    np.testing.assert_equal(tracks[tracks.frame >= len(first)].columns(), expected)
+    unaware = rows_of(first + second, **{"dense.cut": 0})
+    assert np.any((unaware.frame >= len(first)) & (unaware.frame - unaware.span < len(first)))
