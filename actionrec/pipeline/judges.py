@@ -31,7 +31,7 @@ _FILE_PATIENCE = 3600  # seconds. Paths agree long before this, so a file's deci
 # For recognizers that were trained on trimmed clips
 _CELL_SECONDS = 0.2
 _PAST = 0.15  # the weight from which the older part of a window fades to nothing
-_STILL = 0.1  # of the activity in the quieter training clips
+_STILL = 0.03  # of the activity in the quieter training clips
 _LEAST_PROBABILITY = 0.01  # so that no single cell can veto a label
 _LONG_UNKNOWN = 2.0  # seconds
 _SWITCH_COST = 1.0  # in log-probability
@@ -149,7 +149,7 @@ class ClipJudge:
         least = 0 if sees_looks else _STILL * self.activity * len(window.cell.times)
         if not window.has_rows or activity < least:
             return np.zeros(len(self.classes) + 1), {}
-        described = window.describe(self.features)
+        described = window.levelled().describe(self.features)
         scores, calibration = self.model.scores(described), self.calibration
         known = calibration.known(scores, self.model.doubt(described)[scores.argmax()])
         # With no held-out clips to compare with, `known` is a probability of its own.

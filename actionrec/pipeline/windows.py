@@ -1,13 +1,18 @@
 """A window that slides over a stream, so that each cell is described with its neighbours."""
 
+import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from statistics import median
 
 from actionrec.features.base import Features
 from actionrec.pipeline.cells import Cell, CellCutter, pooled
 from actionrec.pipeline.rows import AnyFeature, Piece, VideoRows
 from actionrec.settings.schema import USUAL_RATE
+
+_NEAR = 2  # cells on each side, that tell how much moves around a cell
+_DROWNING = 5  # times as much motion, which must be another action's
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,21 @@ class Window:
     @property
     def has_rows(self) -> bool:
         return any(cell.summaries for cell, _ in self.cells)
+
+    def levelled(self) -> "Window":
+        """The same window, in which no cell counts for more motion than there is near the middle.
+
+        A vigorous action would otherwise drown a gentle one that comes just before or after it.
+        """
+        own = next(n for n, (cell, _) in enumerate(self.cells) if cell is self.cell)
+        near = self.cells[max(own - _NEAR, 0) : own + _NEAR + 1]
+        level = median([cell.activity for cell, _ in near if cell.activity] or [math.inf])
+        cells = [
+            (cell, weight * level / cell.activity if cell.activity > level else weight)
+            for cell, weight in self.cells
+            if cell is self.cell or cell.activity <= _DROWNING * level
+        ]
+        return replace(self, cells=cells)
 
     def describe(self, features: Sequence[AnyFeature]) -> Features:
         return pooled(features, self.cells)

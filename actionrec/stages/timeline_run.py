@@ -43,6 +43,7 @@ log = logging.getLogger(__name__)
 
 _LEARNING_VERSION = 2
 _CELLS_IN_MEMORY = 100_000  # summed over the folds that are learnt at the same time
+_CELLS_IN_A_BOUT, _SHORT_CELL = 4, 0.25  # with fewer in a usual bout, these seconds are suggested
 
 
 @dataclass(frozen=True)
@@ -118,8 +119,15 @@ def train_timeline(
 def _plan(
     recordings: Sequence[Recording], folder: Path, settings: Settings, execution: ExecutionOptions
 ) -> Index:
-    if not any(each.bouts for each in recordings):
+    lengths = [bout.end - bout.start for each in recordings for bout in each.bouts]
+    if not lengths:
         raise ActionrecError("the annotations hold no bouts to learn from")
+    typical = float(np.median(lengths))
+    if settings.timeline.cell > _SHORT_CELL and typical < _CELLS_IN_A_BOUT * settings.timeline.cell:
+        log.info(
+            "Bouts last about %.1f s. --set timeline.cell=%g may find more of them",
+            typical, _SHORT_CELL,
+        )  # fmt: skip
     dataset = Dataset([each.clip for each in recordings])
     return plan_cells(dataset, folder / "cells", pinned(settings), force=execution.force)
 
