@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from actionrec.api import Artifact, detect, embed, read, search, train
     from actionrec.errors import ActionrecError
     from actionrec.fisher.estimator import FisherEncoder
-    from actionrec.pipeline.judges import DetectOptions
     from actionrec.pipeline.recognizer import Prediction, Recognizer
     from actionrec.pipeline.recognizer_files import load
+    from actionrec.pipeline.scorers import DetectOptions
     from actionrec.pipeline.search import Hit
     from actionrec.timelines.segmenter import Segment
 

@@ -19,10 +19,10 @@ from actionrec.errors import UsageError
 from actionrec.pipeline.blocks import blocks_of
 from actionrec.pipeline.detection import Detector, observe
 from actionrec.pipeline.inputs import StrPath, VideoLike, frames_of, with_picture_rate
-from actionrec.pipeline.judges import DetectOptions
 from actionrec.pipeline.recognizer import Recognizer
 from actionrec.pipeline.rows import VideoRows
 from actionrec.pipeline.samples import describe, joined, ready_features
+from actionrec.pipeline.scorers import DetectOptions
 from actionrec.pipeline.search import Hit
 from actionrec.pipeline.watching import Watching
 from actionrec.pipeline.windows import Window, slide
@@ -144,16 +144,16 @@ def detect(
     """
     recognizer = recognizer.ready()
     live = not isinstance(video, str | PathLike | Sized)
-    judge = recognizer.judge(options or DetectOptions(), live=live)
+    scorer = recognizer.scorer(options or DetectOptions(), live=live)
     if isinstance(video, str | PathLike):
         settings = with_picture_rate(recognizer.settings, rate)
-        blocks = blocks_of(Clip("", os.path.abspath(video)), judge.shape, settings)
+        blocks = blocks_of(Clip("", os.path.abspath(video)), scorer.shape, settings)
         windows: Iterator[Window] = chain.from_iterable(
-            block.windows(recognizer.features, judge.shape, settings) for block in blocks
+            block.windows(recognizer.features, scorer.shape, settings) for block in blocks
         )
     else:
-        windows = slide(recognizer.rows(video, rate), recognizer.features, judge.shape)
-    return single_threaded_steps(Detector(judge, live=live).segments(observe(windows, judge)))
+        windows = slide(recognizer.rows(video, rate), recognizer.features, scorer.shape)
+    return single_threaded_steps(Detector(scorer, live=live).segments(observe(windows, scorer)))
 
 
 def embed(

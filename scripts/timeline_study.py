@@ -25,8 +25,8 @@ from actionrec.datasets.clips import TEST, TRAIN
 from actionrec.datasets.loading import load_dataset
 from actionrec.evaluation.segments import score_timelines
 from actionrec.pipeline.detection import Detector, Observation
-from actionrec.pipeline.judges import DetectOptions, TimelineJudge
 from actionrec.pipeline.samples import ready_features
+from actionrec.pipeline.scorers import DetectOptions, TimelineScorer
 from actionrec.pipeline.timeline_learning import Example, learn_timelines
 from actionrec.settings.schema import Data, Video
 from actionrec.stages.cells import read_cells, read_lanes
@@ -122,11 +122,11 @@ def live(annotations, work):
 
 def detected(model, settings, example, lookahead):
     is_live = lookahead is not None
-    judge = TimelineJudge([], model, settings, DetectOptions(lookahead=lookahead), is_live)
+    scorer = TimelineScorer([], model, settings, DetectOptions(lookahead=lookahead), is_live)
     reduced = (values for cells in example.read() for values in model.reduce(cells))
     cells = zip(example.annotation.times.tolist(), reduced, strict=True)
     observations = (Observation(*times, values, {}) for times, values in cells)
-    return list(Detector(judge, live=is_live).segments(observations))
+    return list(Detector(scorer, live=is_live).segments(observations))
 
 
 def main():

@@ -9,7 +9,7 @@ from actionrec.arrays import Array, Arrays
 from actionrec.features.base import Channel, Features, Shapes
 from actionrec.settings.schema import Settings
 
-DOUBT = "doubt"  # among a verdict's details: that of the best class, if the model has any
+DOUBT = "doubt"  # among a fold's details: that of the best class, if the model has any
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Examples:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class FoldScores:
     """One fold's scores for its test samples."""
 
     fold: int
@@ -65,7 +65,7 @@ class Classifier(Protocol):
 
     def __init__(self, settings: Settings) -> None: ...
 
-    def cross_validate(self, examples: Examples, train: Array, test: Array) -> Iterator[Verdict]:
+    def cross_validate(self, examples: Examples, train: Array, test: Array) -> Iterator[FoldScores]:
         """Fit and test each fold, sharing what work they can. Both sides are (folds, samples)."""
 
     def fit(self, examples: Examples) -> Model:

@@ -14,7 +14,7 @@ from typing import ClassVar
 import numpy as np
 
 from actionrec.arrays import Array, Arrays, checked, grouped
-from actionrec.classifiers.base import DOUBT, Examples, Verdict
+from actionrec.classifiers.base import DOUBT, Examples, FoldScores
 from actionrec.classifiers.facing import facing_weights
 from actionrec.classifiers.kernels import Comparisons, KernelWeights, between, compare_all
 from actionrec.classifiers.selection import (
@@ -104,12 +104,12 @@ class LinearSvm:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings.classify
 
-    def cross_validate(self, examples: Examples, train: Array, test: Array) -> Iterator[Verdict]:
+    def cross_validate(self, examples: Examples, train: Array, test: Array) -> Iterator[FoldScores]:
         with vector_table(examples) as table:
             solver = _Solver(examples, table)
             chosen = self._choose(examples, solver, train)
 
-            def decide(fold: int) -> Verdict:
+            def decide(fold: int) -> FoldScores:
                 model = solver.solve(np.flatnonzero(train[fold]), chosen[fold])
                 rows = np.flatnonzero(test[fold])
                 scores, doubt = model.table_scores(table, rows), np.zeros(len(rows))
@@ -117,10 +117,10 @@ class LinearSvm:
                     block = np.arange(start, min(start + _BLOCK_ROWS, len(rows)))
                     doubts = model.doubts(partial(_first_parts, table, rows[block]))
                     doubt[block] = doubts[block - start, scores[block].argmax(axis=1)]
-                return Verdict(fold, rows, scores, str(chosen[fold]), {DOUBT: doubt})
+                return FoldScores(fold, rows, scores, str(chosen[fold]), {DOUBT: doubt})
 
-            verdicts = in_threads(decide, range(len(train)), examples.cores)
-            yield from progress(verdicts, "classify", len(train))
+            scored_folds = in_threads(decide, range(len(train)), examples.cores)
+            yield from progress(scored_folds, "classify", len(train))
 
     def fit(self, examples: Examples) -> LinearModel:
         with vector_table(examples) as table:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from actionrec.arrays import Array
-from actionrec.classifiers.base import Examples, Verdict
+from actionrec.classifiers.base import Examples, FoldScores
 from actionrec.classifiers.calibration import calibrate
 from actionrec.classifiers.linear import LinearModel
 from actionrec.features.base import embed_words
@@ -53,11 +53,13 @@ class Names:
         sharpness = min(calibrate(cosines - mean, labels).sharpness, _SHARPEST)
         return sharpness / _LOGITS_A_SCORE, mean
 
-    def added_to_verdicts(self, verdicts: Iterator[Verdict], train: Array) -> Iterator[Verdict]:
-        for verdict in verdicts:
-            weight, mean = self._fitted(train[verdict.fold])
-            scores = verdict.scores + weight * (self.cosines[verdict.rows] - mean)
-            yield replace(verdict, scores=scores, choice=f"{verdict.choice}, names {weight:.2g}")
+    def added_to_folds(
+        self, scored_folds: Iterator[FoldScores], train: Array
+    ) -> Iterator[FoldScores]:
+        for scored in scored_folds:
+            weight, mean = self._fitted(train[scored.fold])
+            scores = scored.scores + weight * (self.cosines[scored.rows] - mean)
+            yield replace(scored, scores=scores, choice=f"{scored.choice}, names {weight:.2g}")
 
     def added_to_model(self, model: LinearModel) -> LinearModel:
         weight, mean = self._fitted(np.ones(len(self.labels), bool))

@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from actionrec.arrays import Array, Arrays, checked, under
-from actionrec.classifiers.base import Examples, Verdict
+from actionrec.classifiers.base import Examples, FoldScores
 from actionrec.errors import InvalidArrays
 from actionrec.features.base import Features, Shapes
 from actionrec.progress import progress
@@ -75,12 +75,12 @@ class NearestTemplates:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
-    def cross_validate(self, examples: Examples, train: Array, test: Array) -> Iterator[Verdict]:
+    def cross_validate(self, examples: Examples, train: Array, test: Array) -> Iterator[FoldScores]:
         search = _Search(examples, train, test, self._settings)
         for fold, found in enumerate(search.found):
             if found:
                 view = search.best_view(fold)
-                yield Verdict(
+                yield FoldScores(
                     fold,
                     np.concatenate([part.rows for part in found]),
                     np.concatenate([part.scores[view] for part in found]),

@@ -10,7 +10,7 @@ from typing import ClassVar
 import numpy as np
 
 from actionrec.arrays import Array, Arrays, checked, grouped
-from actionrec.classifiers.base import Examples, Verdict
+from actionrec.classifiers.base import Examples, FoldScores
 from actionrec.classifiers.kernels import (
     Comparisons,
     KernelWeights,
@@ -64,7 +64,7 @@ class KernelSvm:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings.classify
 
-    def cross_validate(self, examples: Examples, train: Array, test: Array) -> Iterator[Verdict]:
+    def cross_validate(self, examples: Examples, train: Array, test: Array) -> Iterator[FoldScores]:
         with vector_table(examples) as table:
             pairs = self._compare(examples, table)
         chosen: dict[int, KernelWeights] = {}
@@ -72,7 +72,7 @@ class KernelSvm:
             for rows, folds in choosing_rows(train):
                 chosen |= dict.fromkeys(folds, self._choose(examples, pairs, rows))
 
-        def decide(fold: int) -> Verdict:
+        def decide(fold: int) -> FoldScores:
             trained, tested = np.flatnonzero(train[fold]), np.flatnonzero(test[fold])
             weights = chosen[fold]
             matrix = weights.matrix(between(pairs, trained, trained))
@@ -80,7 +80,7 @@ class KernelSvm:
                 matrix, examples.labels[trained], examples.classes, weights.c
             )
             scores = weights.matrix(between(pairs, tested, trained)) @ coefficients + intercepts
-            return Verdict(fold, tested, scores, str(weights))
+            return FoldScores(fold, tested, scores, str(weights))
 
         yield from in_threads(decide, range(len(train)), examples.cores)
 

@@ -66,8 +66,8 @@ def detect(
     recognizer's own values serve for the options that are not given.
     """
     from actionrec.datasets.clips import Dataset, with_ids
-    from actionrec.pipeline.judges import DetectOptions
     from actionrec.pipeline.recognizer_files import StoredRecognizer
+    from actionrec.pipeline.scorers import DetectOptions
     from actionrec.reports.tables import segment_line
     from actionrec.stages.detect import Detection, detect_into_file, detect_into_folder
     from actionrec.stages.predict import named_clips
@@ -76,7 +76,7 @@ def detect(
     detection = Detection(
         StoredRecognizer.at(recognizer, watching), DetectOptions(**tuning), features
     )
-    detection.recognizer.load().judge(detection.options)  # refuses options that do not suit it
+    detection.recognizer.load().scorer(detection.options)  # refuses options that do not suit it
     to_folder = out is not None and (out.is_dir() or not out.suffix)
     is_alone = len(videos) == 1 and not (to_folder or execution.shard)
     if report and execution.shard:
@@ -146,8 +146,8 @@ def _follow(
     if out:
         check_output(out, 1, force=execution.force)
     click.get_current_context().meta[options.RESUMABLE] = False
-    judge = model.judge(detection.options, live=clip is None)
-    detector = Detector(judge, live=clip is None, remember=to_hdf5 or bool(report))
+    scorer = model.scorer(detection.options, live=clip is None)
+    detector = Detector(scorer, live=clip is None, remember=to_hdf5 or bool(report))
     stopped: BaseException | None = None
 
     with GrowingOutput(out, video, model.settings) if out else nullcontext() as output:
@@ -169,8 +169,8 @@ def _follow(
                 else:
                     frames = working_frames(decode_live(name), model.settings.video)
                     rows = VideoRows.watching(frames, model.settings)
-                    windows = slide(rows, model.features, judge.shape)
-                    observations = observe(windows, judge, keep_features=detection.keep_features)
+                    windows = slide(rows, model.features, scorer.shape)
+                    observations = observe(windows, scorer, keep_features=detection.keep_features)
                 if output and output.hdf5:
                     observations = storing_features(observations, output.hdf5)
                 for segment in detector.segments(observations):

@@ -13,7 +13,7 @@ _LEAST_ODDS = 4  # of the other class against the clip's label
 
 
 @dataclass(frozen=True)
-class Doubt:
+class SuspectLabel:
     """A clip that looks much more like another class than like its own."""
 
     row: int  # its test in which the other class was most probable
@@ -34,7 +34,7 @@ def held_out_probabilities(predictions: Predictions) -> Array:
     return probabilities
 
 
-def doubtful_labels(predictions: Predictions, probabilities: Array) -> list[Doubt]:
+def doubtful_labels(predictions: Predictions, probabilities: Array) -> list[SuspectLabel]:
     """List the clips that models which never saw them put firmly in another class.
 
     The most doubtful come first, by the margin between the two classes' probabilities. A clip
@@ -55,5 +55,5 @@ def doubtful_labels(predictions: Predictions, probabilities: Array) -> list[Doub
         best, own = int(mean.argmax()), float(mean[truth[rows[0]]])
         if mean[best] >= max(_LEAST_PROBABILITY, _LEAST_ODDS * own):
             surest = rows[probabilities[rows, best].argmax()]
-            doubts.append(Doubt(surest, best, float(mean[best]), own))
+            doubts.append(SuspectLabel(surest, best, float(mean[best]), own))
     return sorted(doubts, key=lambda doubt: doubt.own_probability - doubt.probability)

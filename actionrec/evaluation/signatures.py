@@ -31,7 +31,7 @@ SIGNATURE_LENGTH = int(
 )
 
 
-class Onlooker:
+class SignatureCollector:
     """Takes a clip's signature from frames that are being decoded for something else."""
 
     def __init__(self) -> None:
@@ -86,11 +86,11 @@ def clip_signature(clip: Clip, picture_rate: float) -> Array:
     ClipError
         If the clip cannot be read.
     """
-    onlooker, settings = Onlooker(), Video(rate=0, picture_rate=picture_rate)
-    for _ in onlooker.watching(read_frames(Path(clip.source), settings, clip.span)):
-        if onlooker.has_seen_enough:
+    collector, settings = SignatureCollector(), Video(rate=0, picture_rate=picture_rate)
+    for _ in collector.watching(read_frames(Path(clip.source), settings, clip.span)):
+        if collector.has_seen_enough:
             break
-    return onlooker.signature()
+    return collector.signature()
 
 
 def _unit(values: Array) -> Array:

@@ -76,12 +76,12 @@ class Appearance:
         return {self.name: (1, None)}
 
     @property
-    def extractor_recipe(self) -> object:
+    def extractor_parameters(self) -> object:
         # A model counts by its revision, and not by its name or by what runs it.
         return _VERSION, msgspec.structs.replace(self.settings.appearance, model="", gpu=True)
 
     @property
-    def encoder_recipe(self) -> object:
+    def encoder_parameters(self) -> object:
         return _VERSION
 
     def extractor(self, first: Frame) -> "_Sampler":

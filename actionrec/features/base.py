@@ -113,11 +113,11 @@ class Feature(Protocol[RowsT, Summary]):
         """The shape of each channel that is a vector."""
 
     @property
-    def extractor_recipe(self) -> object:
+    def extractor_parameters(self) -> object:
         """All that its rows depend on besides the frames, with the version of the algorithm."""
 
     @property
-    def encoder_recipe(self) -> object:
+    def encoder_parameters(self) -> object:
         """The same, for the step from rows to features, apart from the codebooks."""
 
     def extractor(self, first: Frame) -> Extractor[RowsT]:

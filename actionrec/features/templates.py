@@ -53,11 +53,11 @@ class BlockModels:
         return {}
 
     @property
-    def extractor_recipe(self) -> object:
+    def extractor_parameters(self) -> object:
         return _EXTRACTOR_VERSION, self.settings.sparse
 
     @property
-    def encoder_recipe(self) -> object:
+    def encoder_parameters(self) -> object:
         return _ENCODER_VERSION, self.settings.model
 
     def extractor(self, first: Frame) -> Extractor[Vectors]:

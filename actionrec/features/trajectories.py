@@ -77,12 +77,12 @@ class FisherVectors:
         return {name: codebook.shape for name, codebook in self.fitted.items()}
 
     @property
-    def extractor_recipe(self) -> object:
+    def extractor_parameters(self) -> object:
         # Box files count by their content, as videos do, and not by where they are.
         return _EXTRACTOR_VERSION, msgspec.structs.replace(self.settings.dense, boxes="")
 
     @property
-    def encoder_recipe(self) -> object:
+    def encoder_parameters(self) -> object:
         return _ENCODER_VERSION, self.settings.kinematic
 
     def extractor(self, first: Frame) -> Extractor[Tracks]:

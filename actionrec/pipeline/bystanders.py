@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from actionrec.arrays import Array, under, unit
-from actionrec.classifiers.base import Examples, Verdict
+from actionrec.classifiers.base import Examples, FoldScores
 from actionrec.features.base import Channel, Features
 from actionrec.pipeline.search import sketch
 from actionrec.templates.hellinger import sample_roots
@@ -22,7 +22,7 @@ _PROMINENCE = 1.0  # deviations of the scores, for an actor that is e times as p
 
 
 @dataclass(frozen=True)
-class Cast:
+class ActorBags:
     """Examples with a row for each actor of each clip. A clip's rows are together."""
 
     examples: Examples
@@ -71,33 +71,33 @@ class Cast:
             groups=whole.groups[kept],
         )
 
-    def by_clip(self, verdicts: Iterator[Verdict], actors: Array) -> Iterator[Verdict]:
+    def by_clip(self, scored_folds: Iterator[FoldScores], actors: Array) -> Iterator[FoldScores]:
         """Judge a clip by the actor who most surely does something, without seeing its label.
 
         `actors` is (folds, rows): those whom each fold learnt from.
         """
-        for verdict in verdicts:
+        for scored in scored_folds:
             merit = np.full(len(self.clips), -np.inf)
-            if self.has_bystanders and len(verdict.rows):
-                best = verdict.scores.max(axis=1)
-                odds = _PROMINENCE * np.log(self.prominence[verdict.rows] + 1e-9)
-                odds -= _FAMILIAR * self._like_a_bystander(verdict.rows, actors[verdict.fold])
-                merit[verdict.rows] = best + best.std() * odds
-            kept = self._is_best(merit)[verdict.rows]
-            details = {name: column[kept] for name, column in verdict.details.items()}
+            if self.has_bystanders and len(scored.rows):
+                best = scored.scores.max(axis=1)
+                odds = _PROMINENCE * np.log(self.prominence[scored.rows] + 1e-9)
+                odds -= _FAMILIAR * self._like_a_bystander(scored.rows, actors[scored.fold])
+                merit[scored.rows] = best + best.std() * odds
+            kept = self._is_best(merit)[scored.rows]
+            details = {name: column[kept] for name, column in scored.details.items()}
             if self.who[0]:
-                details["who"] = self.who[verdict.rows[kept]]
+                details["who"] = self.who[scored.rows[kept]]
             if self.has_bystanders:
-                details[MEANT] = self._meant_scores(verdict)
-            rows = self.clips[verdict.rows[kept]]
-            yield replace(verdict, rows=rows, scores=verdict.scores[kept], details=details)
+                details[MEANT] = self._meant_scores(scored)
+            rows = self.clips[scored.rows[kept]]
+            yield replace(scored, rows=rows, scores=scored.scores[kept], details=details)
 
-    def _meant_scores(self, verdict: Verdict) -> Array:
+    def _meant_scores(self, scored: FoldScores) -> Array:
         """For each clip, the scores of the actor who best fits its label, to calibrate on."""
-        own = verdict.scores[np.arange(len(verdict.rows)), self.examples.labels[verdict.rows]]
+        own = scored.scores[np.arange(len(scored.rows)), self.examples.labels[scored.rows]]
         fit = np.full(len(self.clips), -np.inf)
-        fit[verdict.rows] = own
-        return verdict.scores[self._is_best(fit)[verdict.rows]]
+        fit[scored.rows] = own
+        return scored.scores[self._is_best(fit)[scored.rows]]
 
     def _like_a_bystander(self, rows: Array, actors: Array) -> Array:
         """How much closer each row is to a bystander of the training clips than to an actor."""

@@ -11,8 +11,8 @@ from actionrec.datasets.annotations.records import Box
 from actionrec.datasets.boxes import BoxTable
 from actionrec.features.base import Features
 from actionrec.labels import NONE
-from actionrec.pipeline.judges import Judge
 from actionrec.pipeline.samples import as_box
+from actionrec.pipeline.scorers import Scorer
 from actionrec.pipeline.windows import Window
 from actionrec.store.timelines import Timeline
 from actionrec.timelines.segmenter import Scores, Segment, Segmenter
@@ -23,7 +23,7 @@ _BATCH_CELLS = 32  # of a file, that are scored together
 
 @dataclass(frozen=True)
 class Observation:
-    """What a judge saw of one actor in one cell."""
+    """What a scorer saw of one actor in one cell."""
 
     start: float
     end: float
@@ -35,11 +35,11 @@ class Observation:
 
 
 def observe(
-    windows: Iterable[Window], judge: Judge, *, keep_features: bool = False
+    windows: Iterable[Window], scorer: Scorer, *, keep_features: bool = False
 ) -> Iterator[Observation]:
-    """Have a judge look at each window. The windows' summaries are then no longer needed."""
+    """Have a scorer look at each window. The windows' summaries are then no longer needed."""
     for window in windows:
-        cell, (values, features) = window.cell, judge.observe(window)
+        cell, (values, features) = window.cell, scorer.observe(window)
         kept = features if keep_features else {}
         yield Observation(
             cell.start, cell.end, values, kept, window.who, cell.boxes, window.is_last
@@ -52,8 +52,8 @@ class Detector:
     With `remember`, every cell's scores and boxes are kept for `timeline`.
     """
 
-    def __init__(self, judge: Judge, *, live: bool = False, remember: bool = False) -> None:
-        self._judge, self._live, self._remember = judge, live, remember
+    def __init__(self, scorer: Scorer, *, live: bool = False, remember: bool = False) -> None:
+        self._scorer, self._live, self._remember = scorer, live, remember
         self._lanes: dict[str, _Lane] = {}
         self._boxes: list[BoxTable] = []
         self._found: list[Segment] = []
@@ -75,7 +75,7 @@ class Detector:
             self._boxes.append(replace(BoxTable.of(list(boxes.values())), time=times))
         if who not in self._lanes:
             self._lanes[who] = _Lane(
-                self._judge, self._live, self.scores if self._remember else None
+                self._scorer, self._live, self.scores if self._remember else None
             )
         found = self._lanes[who].add(observation)
         if observation.is_last:
@@ -91,15 +91,15 @@ class Detector:
 
     def timeline(self, video: str) -> Timeline:
         """All that was found."""
-        timeline = timeline_of(video, self._found, self.scores, self._judge.decoding.tiers)
+        timeline = timeline_of(video, self._found, self.scores, self._scorer.decoding.tiers)
         return replace(timeline, boxes=BoxTable.joined(self._boxes) if self._boxes else None)
 
 
 class _Lane:
     """Scores and decodes one actor's cells."""
 
-    def __init__(self, judge: Judge, live: bool, remembered: list[Scores] | None) -> None:
-        self._judge, self._segmenter = judge, Segmenter(judge.decoding)
+    def __init__(self, scorer: Scorer, live: bool, remembered: list[Scores] | None) -> None:
+        self._scorer, self._segmenter = scorer, Segmenter(scorer.decoding)
         self._batch, self._remembered = 1 if live else _BATCH_CELLS, remembered
         self._held: list[Observation] = []
         self._scored = 0  # of those held, which stay as context for the rest
@@ -113,7 +113,7 @@ class _Lane:
             box = as_box(observation.boxes[len(observation.boxes) // 2][1])
             if not self._places or box != self._places[-1][1]:
                 self._places.append((observation.start, box))
-        ready = len(self._held) - self._judge.context[1]
+        ready = len(self._held) - self._scorer.context[1]
         if ready - self._scored < self._batch:
             return []
         return self._placed(self._score(ready, ended=False))
@@ -126,8 +126,8 @@ class _Lane:
     def _score(self, stop: int, *, ended: bool) -> list[Segment]:
         times = np.array([(each.start, each.end) for each in self._held])
         values = np.array([each.values for each in self._held])
-        scores = self._judge.scores(times, values, ended=ended)[self._scored : stop]
-        self._scored = min(stop, self._judge.context[0])
+        scores = self._scorer.scores(times, values, ended=ended)[self._scored : stop]
+        self._scored = min(stop, self._scorer.context[0])
         self._held = self._held[stop - self._scored :]
         if self._remembered is not None:
             self._remembered.append(replace(scores, who=np.full(len(scores), self._who)))

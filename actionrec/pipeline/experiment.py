@@ -10,7 +10,7 @@ import numpy as np
 
 from actionrec.arrays import Array, Arrays
 from actionrec.classifiers import classifier_for
-from actionrec.classifiers.base import Classifier, Examples, Verdict
+from actionrec.classifiers.base import Classifier, Examples, FoldScores
 from actionrec.classifiers.linear import LinearSvm
 from actionrec.classifiers.names import Names
 from actionrec.datasets.clips import Dataset
@@ -18,7 +18,7 @@ from actionrec.errors import ActionrecError, some_of
 from actionrec.evaluation.folds import Folds
 from actionrec.features.base import Channel, Features
 from actionrec.labels import is_none
-from actionrec.pipeline.bystanders import Cast
+from actionrec.pipeline.bystanders import ActorBags
 from actionrec.pipeline.samples import Facts
 from actionrec.settings.schema import Settings
 from actionrec.store.artifact import Header
@@ -74,7 +74,7 @@ class Experiment:
     def classifier(self) -> Classifier:
         return classifier_for(self.channels, self.settings)
 
-    def cast(self, encoding: Encoding) -> Cast:
+    def bags(self, encoding: Encoding) -> ActorBags:
         """The actors of the clips that an encoding's folds can use. Most clips are one actor."""
         used = (self.folds.train | self.folds.test)[encoding.folds].any(axis=0)
         usable = np.flatnonzero(used & (self.described | self.background))
@@ -97,7 +97,7 @@ class Experiment:
             self.scratch,
         )
         names = [(self.facts[n][0].who or [""])[actor] for n, actor, _ in rows]
-        return Cast(examples, clips, np.array([each[2] for each in rows]), np.array(names))
+        return ActorBags(examples, clips, np.array([each[2] for each in rows]), np.array(names))
 
     def names(self, examples: Examples) -> Names | None:
         """What the classes' names say of these examples, if the classifier can use that."""
@@ -124,10 +124,10 @@ def cross_validate(experiment: Experiment, header: Header) -> Predictions:
     scores = np.full((len(fold), len(classes)), -np.inf)
     choices = [""] * len(folds.names)
     details: Arrays = {}
-    for verdict in _verdicts(experiment):
-        rows = np.flatnonzero((fold == verdict.fold) & np.isin(tested, verdict.rows))
-        scores[rows], choices[verdict.fold] = verdict.scores, verdict.choice
-        for name, values in verdict.details.items():
+    for scored in _fold_scores(experiment):
+        rows = np.flatnonzero((fold == scored.fold) & np.isin(tested, scored.rows))
+        scores[rows], choices[scored.fold] = scored.scores, scored.choice
+        for name, values in scored.details.items():
             blank = "" if values.dtype.kind == "U" else np.nan
             if name not in details:
                 details[name] = np.full((len(fold), *values.shape[1:]), blank, values.dtype)
@@ -166,18 +166,18 @@ def cross_validate(experiment: Experiment, header: Header) -> Predictions:
     )
 
 
-def _verdicts(experiment: Experiment) -> Iterator[Verdict]:
-    """Each fold's verdict, with its rows as positions in the data set."""
+def _fold_scores(experiment: Experiment) -> Iterator[FoldScores]:
+    """Each fold's scores, with its rows as positions in the data set."""
     for encoding in experiment.encodings:
-        cast = experiment.cast(encoding)
-        sides = np.ix_(np.array(encoding.folds), cast.clips)
-        train = np.array([cast.actors(own) for own in experiment.folds.train[sides]])
+        bags = experiment.bags(encoding)
+        sides = np.ix_(np.array(encoding.folds), bags.clips)
+        train = np.array([bags.actors(own) for own in experiment.folds.train[sides]])
         test = experiment.folds.test[sides]
-        verdicts = experiment.classifier.cross_validate(cast.examples, train, test)
-        if names := experiment.names(cast.examples):
-            verdicts = names.added_to_verdicts(verdicts, train)
-        for verdict in cast.by_clip(verdicts, train):
-            yield replace(verdict, fold=encoding.folds[verdict.fold])
+        scored_folds = experiment.classifier.cross_validate(bags.examples, train, test)
+        if names := experiment.names(bags.examples):
+            scored_folds = names.added_to_folds(scored_folds, train)
+        for scored in bags.by_clip(scored_folds, train):
+            yield replace(scored, fold=encoding.folds[scored.fold])
 
 
 def _name_untrained(experiment: Experiment, scores: Array, clips: Array, folds: Array) -> None:

@@ -20,9 +20,9 @@ from actionrec.datasets.annotations.records import Box
 from actionrec.labels import NONE
 from actionrec.pipeline.detection import Detector, observe
 from actionrec.pipeline.inputs import StrPath, VideoLike, frames_of
-from actionrec.pipeline.judges import KEEP, ClipJudge, DetectOptions, Judge, TimelineJudge
 from actionrec.pipeline.rows import AnyFeature, VideoRows
 from actionrec.pipeline.samples import Actor, as_box, describe_each, joined
+from actionrec.pipeline.scorers import KEEP, ClipScorer, DetectOptions, Scorer, TimelineScorer
 from actionrec.pipeline.watching import Watching
 from actionrec.pipeline.windows import slide
 from actionrec.settings.schema import Settings
@@ -188,18 +188,18 @@ class Recognizer:
 
     def _over_cells(self, rows: VideoRows) -> list[tuple[float, Prediction]]:
         """Give each label its probability over an actor's cells, as a share of them all."""
-        judge = self.judge(DetectOptions())
-        detector = Detector(judge, remember=True)
+        scorer = self.scorer(DetectOptions())
+        detector = Detector(scorer, remember=True)
         moving: Counter[str] = Counter()
-        for window in slide(rows, self.features, judge.shape):
+        for window in slide(rows, self.features, scorer.shape):
             moving[window.who] += window.has_rows
-            detector.add(*observe([window], judge))
+            detector.add(*observe([window], scorer))
         detector.close()
         timeline, found = detector.timeline(""), []
         for who, cells in moving.items():
             own = timeline.probabilities[timeline.who == who if who else slice(None)]
             means = dict(zip(timeline.classes, own.mean(axis=0).tolist(), strict=True))
-            if NONE in judge.decoding.tiers.labels:
+            if NONE in scorer.decoding.tiers.labels:
                 means[NONE] = max(1 - sum(means.values()), 0)
             shares = {label: mean / sum(means.values()) for label, mean in means.items() if cells}
             boxes = timeline.boxes.box[timeline.boxes.who == who] if timeline.boxes else None
@@ -207,11 +207,11 @@ class Recognizer:
             found.append((float(cells), replace(_prediction(shares), who=who or None, box=box)))
         return found
 
-    def judge(self, options: DetectOptions, *, live: bool = False) -> Judge:
+    def scorer(self, options: DetectOptions, *, live: bool = False) -> Scorer:
         """Its way of judging a stream's cells. A `live` judge looks only a little ahead."""
         if isinstance(self.model, TimelineModel):
-            return TimelineJudge(self.features, self.model, self.settings, options, live)
-        return ClipJudge(
+            return TimelineScorer(self.features, self.model, self.settings, options, live)
+        return ClipScorer(
             self.classes, self.features, self.model, self.calibration, self.settings.video.rate,
             self.training.seconds, self.training.activity, options, live,
         )  # fmt: skip

@@ -27,9 +27,9 @@ def fit_recognizer(
     experiment: Experiment, features: Sequence[AnyFeature], held_out: Predictions
 ) -> Recognizer:
     """Learn from an experiment of one fold, which trains on every clip."""
-    cast = experiment.cast(experiment.encodings[0])
-    actors = cast.actors(np.ones(len(cast.clips), bool))
-    examples, clips = cast.only(actors), cast.clips[actors]
+    bags = experiment.bags(experiment.encodings[0])
+    actors = bags.actors(np.ones(len(bags.clips), bool))
+    examples, clips = bags.only(actors), bags.clips[actors]
     if lacking := np.setdiff1d(np.arange(examples.classes), examples.labels).tolist():
         names = some_of(f"'{label}'" for label in experiment.classes[lacking])
         raise ActionrecError(

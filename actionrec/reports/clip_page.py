@@ -12,7 +12,7 @@ import numpy as np
 from actionrec.arrays import Array
 from actionrec.datasets.clips import Clip
 from actionrec.evaluation.clips import Metrics
-from actionrec.evaluation.doubts import Doubt, doubtful_labels, held_out_probabilities
+from actionrec.evaluation.doubts import SuspectLabel, doubtful_labels, held_out_probabilities
 from actionrec.reports import class_plots, plots
 from actionrec.reports.export import prediction_columns, table_rows
 from actionrec.reports.folder import ReportRequest, csv_bytes
@@ -179,7 +179,7 @@ def _matrix(predictions: Predictions) -> dict[str, object]:
     return {"rows": classes, "columns": classes + unanswered, "cells": cells}
 
 
-def _doubt_table(predictions: Predictions, doubts: Iterable[Doubt]) -> Table:
+def _doubt_table(predictions: Predictions, doubts: Iterable[SuspectLabel]) -> Table:
     rows: list[Sequence[object]] = [
         (
             predictions.clip[doubt.row],

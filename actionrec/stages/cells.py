@@ -11,10 +11,10 @@ from actionrec.arrays import Array, Arrays
 from actionrec.datasets.clips import Clip, Dataset
 from actionrec.features.base import Features
 from actionrec.pipeline.blocks import Block, blocks_of
-from actionrec.pipeline.judges import cell_features, cell_shape
 from actionrec.pipeline.lanes import Lane, lanes_of
 from actionrec.pipeline.rows import AnyFeature
 from actionrec.pipeline.samples import Facts, ready_features
+from actionrec.pipeline.scorers import cell_features, cell_shape
 from actionrec.pipeline.watching import check_boxes
 from actionrec.pipeline.windows import Window
 from actionrec.settings.schema import Settings
@@ -38,7 +38,7 @@ def plan_cells(dataset: Dataset, out: Path, settings: Settings, *, force: bool) 
     check_boxes(settings, [clip.source for clip in dataset.clips])
     dataset = identify(dataset, [earlier_index(out, kinds.CELLS)], force=force)
     features = ready_features(settings)
-    encoders = [(each.encoder_recipe, codebook_contents(each.codebooks)) for each in features]
+    encoders = [(each.encoder_parameters, codebook_contents(each.codebooks)) for each in features]
     recipe = fingerprint(_VERSION, settings.timeline.cell, encoders)
     rows = [fingerprints.of_rows(feature, dataset.clips, settings) for feature in features]
     made = [fingerprint(recipe, own) for own in zip(*rows, strict=True)]

@@ -13,8 +13,8 @@ from actionrec.datasets.clips import Clip, Dataset
 from actionrec.errors import ActionrecError, some_of
 from actionrec.pipeline.blocks import Block, blocks_of
 from actionrec.pipeline.detection import Detector, Observation, observe
-from actionrec.pipeline.judges import DetectOptions
 from actionrec.pipeline.recognizer_files import StoredRecognizer
+from actionrec.pipeline.scorers import DetectOptions
 from actionrec.pipeline.watching import check_boxes
 from actionrec.stages import fingerprints
 from actionrec.stages.runner import Failures, clip_jobs, own_share, run_jobs
@@ -43,7 +43,7 @@ class Detection:
 
     def observations(self, clip: Clip, execution: ExecutionOptions) -> Iterator[Observation]:
         recognizer = self.recognizer.load()
-        blocks = blocks_of(clip, recognizer.judge(self.options).shape, recognizer.settings)
+        blocks = blocks_of(clip, recognizer.scorer(self.options).shape, recognizer.settings)
         return in_order(self._observe, blocks, execution)
 
     def timeline(self, detector: Detector, clip: Clip) -> Timeline:
@@ -58,9 +58,9 @@ class Detection:
 
     def _observe(self, block: Block) -> Iterator[Observation]:
         recognizer = self.recognizer.load()
-        judge = recognizer.judge(self.options)
-        windows = block.windows(recognizer.features, judge.shape, recognizer.settings)
-        return observe(windows, judge, keep_features=self.keep_features)
+        scorer = recognizer.scorer(self.options)
+        windows = block.windows(recognizer.features, scorer.shape, recognizer.settings)
+        return observe(windows, scorer, keep_features=self.keep_features)
 
 
 def storing_features(observations: Iterable[Observation], file: Writer) -> Iterator[Observation]:
@@ -174,8 +174,8 @@ def _run(detection: Detection, index: Index, execution: ExecutionOptions) -> Fai
 def _fill(
     detection: Detection, clip: Clip, execution: ExecutionOptions, files: Mapping[str, Writer]
 ) -> None:
-    file, judge = files[kinds.TIMELINE], detection.recognizer.load().judge(detection.options)
-    detector = Detector(judge, remember=True)
+    file, scorer = files[kinds.TIMELINE], detection.recognizer.load().scorer(detection.options)
+    detector = Detector(scorer, remember=True)
     deque(detector.segments(storing_features(detection.observations(clip, execution), file)), 0)
     write_timelines(file, [detection.timeline(detector, clip)])
 

@@ -16,7 +16,9 @@ _ACTORS_VERSION = 1
 
 def of_rows(feature: AnyFeature, clips: Sequence[Clip], settings: Settings) -> list[str]:
     """The fingerprints of what a feature extracts from each clip, whether or not it is stored."""
-    recipe = fingerprint(feature.name, settings.video, feature.extractor_recipe, SIGNATURE_VERSION)
+    recipe = fingerprint(
+        feature.name, settings.video, feature.extractor_parameters, SIGNATURE_VERSION
+    )
     return [fingerprint(recipe, clip.content, of_actors(clip, settings)) for clip in clips]
 
 
@@ -40,5 +42,5 @@ def of_kinematics(rows: Sequence[str], settings: Kinematic) -> list[str]:
 
 def of_descriptions(feature: AnyFeature, rows: Sequence[str]) -> list[str]:
     """A folder with codebooks adds theirs to these."""
-    recipe = fingerprint(feature.kind, feature.encoder_recipe)
+    recipe = fingerprint(feature.kind, feature.encoder_parameters)
     return [fingerprint(recipe, each) for each in rows]

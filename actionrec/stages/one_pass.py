@@ -11,7 +11,7 @@ from pathlib import Path
 
 from actionrec.datasets.clips import Clip, Dataset
 from actionrec.errors import UsageError
-from actionrec.evaluation.signatures import Onlooker
+from actionrec.evaluation.signatures import SignatureCollector
 from actionrec.features import feature_types
 from actionrec.people.finders import GivenBoxes, Recorded
 from actionrec.pipeline.rows import FLOW_KINDS, AnyFeature, StoredRows, VideoRows
@@ -144,8 +144,8 @@ def _fill(
     features = [each.load() for each in due]
     sketched = [each.load() for each in stored] if kinds.MOMENTS in files else []
     extracted = {each.name: each for each in [method] * bool(flow_file) + features + sketched}
-    video, onlooker = VideoRows.of(clip, settings), Onlooker()
-    video = replace(video, frames=onlooker.watching(video.frames))
+    video, collector = VideoRows.of(clip, settings), SignatureCollector()
+    video = replace(video, frames=collector.watching(video.frames))
     if video.finder and kinds.BOXES in files:
         video = replace(video, finder=Recorded(video.finder))
     elif boxes:
@@ -163,7 +163,7 @@ def _fill(
         deque(pieces, maxlen=0)
     if isinstance(video.finder, Recorded):
         files[kinds.BOXES].put(video.finder.table.columns())
-    signature = onlooker.signature()
+    signature = collector.signature()
     for file in files.values():
         file.note(**{SIGNATURE: signature})
 

@@ -18,10 +18,10 @@ from actionrec.evaluation.grouping import group_clips
 from actionrec.evaluation.timelines import TimelineResult, read_result, write_result
 from actionrec.features import pinned
 from actionrec.pipeline.detection import Detector, Observation
-from actionrec.pipeline.judges import DetectOptions, TimelineJudge
 from actionrec.pipeline.lanes import Lane, annotate
 from actionrec.pipeline.recognizer import Recognizer, Training
 from actionrec.pipeline.samples import ready_features
+from actionrec.pipeline.scorers import DetectOptions, TimelineScorer
 from actionrec.pipeline.timeline_learning import Example, learn_timelines
 from actionrec.pipeline.training import settings_for_new_video
 from actionrec.progress import progress
@@ -228,9 +228,9 @@ def _test_fold(
     settings: Settings, task: tuple[list[_Described], list[_Described]]
 ) -> tuple[str, list[Timeline]]:
     model, timelines = _learn(task[0], settings), []
-    judge = TimelineJudge([], model, settings, DetectOptions(), live=False)
+    scorer = TimelineScorer([], model, settings, DetectOptions(), live=False)
     for each in task[1]:
-        detector = Detector(judge, remember=True)
+        detector = Detector(scorer, remember=True)
         for lane, example in each.lanes:
             reduced = (row for cells in example.read() for row in model.reduce(cells))
             for (start, end), values, box in zip(

@@ -18,7 +18,7 @@ _MOST_SHIFT = 0.4  # cells by which a boundary may be moved off the grid
 
 @dataclass(frozen=True)
 class Scores(Rows):
-    """The verdicts on some cells, with a column for each label of each tier."""
+    """The scores of some cells, with a column for each label of each tier."""
 
     times: Array  # (cells, 2) starts and ends in seconds
     evidence: Array  # (cells, columns) what the decoder adds up, in log units

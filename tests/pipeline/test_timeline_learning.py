@@ -6,7 +6,7 @@ from actionrec.datasets.annotations import Bout
 from actionrec.evaluation.segments import score_timelines
 from actionrec.features.base import Channel
 from actionrec.pipeline.detection import Detector, Observation
-from actionrec.pipeline.judges import DetectOptions, TimelineJudge
+from actionrec.pipeline.scorers import DetectOptions, TimelineScorer
 from actionrec.pipeline.timeline_learning import Example, learn_timelines
 from actionrec.settings.schema import Settings, Timeline
 from actionrec.timelines.tiers import Annotation
@@ -27,14 +27,14 @@ def example(bouts, seed, cells=200, signal=4):
 
 
 def judged(model, test, *, live=False):
-    judge = TimelineJudge([], model, Settings(), DetectOptions(), live)
+    scorer = TimelineScorer([], model, Settings(), DetectOptions(), live)
     cells = zip(test.annotation.times.tolist(), model.reduce(next(test.read())), strict=True)
-    return judge, [Observation(*times, values, {}) for times, values in cells]
+    return scorer, [Observation(*times, values, {}) for times, values in cells]
 
 
 def scored(model, test):
-    judge, observations = judged(model, test)
-    found = list(Detector(judge).segments(observations))
+    scorer, observations = judged(model, test)
+    found = list(Detector(scorer).segments(observations))
     return score_timelines([test.annotation.bouts], [found], [100], gaps="background")
 
 
@@ -66,15 +66,15 @@ def test_context_tells_apart_what_looks_the_same_and_a_stream_gets_the_files_sco
     test = example(ordered(9), 9)
     assert scored(model, test).accuracy.value > 0.9
 
-    judge, observations = judged(model, test)
-    detector = Detector(judge, remember=True)
+    scorer, observations = judged(model, test)
+    detector = Detector(scorer, remember=True)
     list(detector.segments(observations))
     whole = model.scores(test.annotation.times, np.array([each.values for each in observations]))
     in_pieces = np.concatenate([each.evidence for each in detector.scores])
     np.testing.assert_allclose(in_pieces, whole.evidence, atol=1e-3)
 
-    judge, observations = judged(model, test, live=True)
-    detector = Detector(judge, live=True)
+    scorer, observations = judged(model, test, live=True)
+    detector = Detector(scorer, live=True)
     delays = [each.end - segment.end for each in observations for segment in detector.add(each)]
     assert len(delays) >= 17
     assert max(delays) <= 3 + 0.5 + 0.21  # the lookahead, a cell, and a boundary's shift
@@ -86,6 +86,6 @@ def test_a_rest_that_training_never_showed_is_background():
     test = example(bouts, 7)
     activity = next(test.read())["activity"]
     activity[20:22] = activity[40:60] = 0
-    judge, observations = judged(model, test)
-    found = [s for s in Detector(judge).segments(observations) if s.label == "a"]
+    scorer, observations = judged(model, test)
+    found = [s for s in Detector(scorer).segments(observations) if s.label == "a"]
     assert [(round(s.start), round(s.end)) for s in found] == [(5, 20), (30, 40)]

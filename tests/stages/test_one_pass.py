@@ -112,7 +112,7 @@ class Brightness:
     name = kind = folder = "brightness"
     codebooks, shapes = {}, {"brightness": (1, 2)}
     channels = (Channel("brightness", "embedding", 0.5),)
-    extractor_recipe = encoder_recipe = 1
+    extractor_parameters = encoder_parameters = 1
     lag = ready = 0
     measures_motion = False
     pinned = staticmethod(lambda settings: settings)

@@ -1,4 +1,4 @@
-"""How each kind of recognizer judges the cells of a stream."""
+"""How each kind of recognizer scores the cells of a stream."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -60,7 +60,7 @@ class DetectOptions:
                 raise UsageError(f"{name} must be from 0 to {most}, not {value}")
 
 
-class Judge(Protocol):
+class Scorer(Protocol):
     """Cells are observed on their own, perhaps by many workers, and then scored in order."""
 
     @property
@@ -85,7 +85,7 @@ def _given(option: float | None, default: float) -> float:
 
 
 @dataclass(frozen=True)
-class ClipJudge:
+class ClipScorer:
     """Labels the window around each cell as if it were a clip."""
 
     classes: Sequence[str]
@@ -186,7 +186,7 @@ def cell_features(window: Window, features: Sequence[AnyFeature]) -> Features:
 
 
 @dataclass(frozen=True)
-class TimelineJudge:
+class TimelineScorer:
     """Labels each cell from its own description and its neighbours'."""
 
     features: Sequence[AnyFeature]
