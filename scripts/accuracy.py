@@ -18,21 +18,28 @@ VARIANTS = {
     "with appearance": ("default", "default", ("--appearance",)),
     "no mirror": ("default", "default", ("--set", "classify.mirror=off")),
     "no kinematics": ("default", "default", NO_KINEMATICS),
+    "whole tracks only": ("changed", "default", ("--set", "dense.min_length=0")),
+    "tracks across cuts": ("changed", "default", ("--set", "dense.cut=0")),
+    "no memory of place": ("changed", "default", ("--set", "dense.place_memory=0")),
+    "no stabilising": ("changed", "default", ("--set", "dense.stabilise=false")),
+    "every frame": ("changed", "default", ("--set", "video.rate=27.5")),
+    # No codebook is built in for the next two, so they are compared with a fitted one.
+    "fitted codebooks": ("fitted", "default", ("--set", "fisher.codebook=fit")),
     "the paper's kinematics": (
-        "default",
-        "default",
+        "fitted",
+        "fitted codebooks",
         ("--set", "kinematic.weighted=false", "--set", "kinematic.smoothing=0"),
     ),
     "no place on the actor": (
-        "default",
-        "default",
+        "fitted",
+        "fitted codebooks",
         ("--set", "fisher.place=0", "--set", "fisher.focus=0"),
     ),
-    "whole tracks only": ("whole", "default", ("--set", "dense.min_length=0")),
     "fast": ("fast", "default", ("--preset", "fast")),
     "paper": ("paper", "default", ("--preset", "paper")),
     "paper, no kinematics": ("paper", "paper", ("--preset", "paper", *NO_KINEMATICS)),
     "templates": ("default", None, ("--method", "templates")),
+    "templates, fast": ("fast", "templates", ("--method", "templates", "--preset", "fast")),
     "templates, paper": ("paper", "templates", ("--method", "templates", "--preset", "paper")),
 }
 
