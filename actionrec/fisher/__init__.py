@@ -1,1 +1,1 @@
-"""From a clip's descriptors to its Fisher vectors, and from those to a label."""
+"""From a clip's descriptors to its Fisher vectors, and the χ² distance between those."""

@@ -16,14 +16,14 @@ def stored_as(channel: str) -> str:
 
 
 def descriptors(channel: str, stored: Array) -> Array:
-    """A channel's (tracks, length) float32 descriptors, from the column that `stored_as` names."""
+    """Give a channel's (tracks, length) float32 descriptors, from the column `stored_as` names."""
     if channel in histograms.NAMES:
         return histograms.dequantise(stored)
     return shape_descriptor(stored) if channel == "shape" else stored.astype(np.float32)
 
 
 def length(channel: str, dense: Dense) -> int:
-    """How many values a channel's descriptor has."""
+    """Count the values in a channel's descriptor."""
     return len(mirror(channel, dense).order)
 
 

@@ -9,8 +9,9 @@ _STRIP = 2048  # values of each vector that are compared while they are cached
 
 
 def chi2_distances(first: Array, second: Array) -> Array:
-    """Σ (a - b)² / (a + b) over the positive and the negative parts of every value.
+    """Give the (n, m) χ² distances between (n, length) and (m, length) vectors.
 
+    The distance is Σ (a - b)² / (a + b) over the positive and the negative parts of every value.
     Whatever their signs, two values give (a - b)² / (|a| + |b|), so nothing need be split.
     """
     if first.shape[1] != second.shape[1]:  # the kernel checks no bounds

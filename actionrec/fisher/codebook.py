@@ -15,7 +15,7 @@ from actionrec.fisher.mixture import Mixture, balance, fit_mixture, improve
 from actionrec.settings.schema import Fisher
 
 _LEAST_POSITIVE = 1e-20  # of a stored weight or variance
-_MOST_FADING = 10  # in log weight, so that sums stay clear of slow denormals
+_MOST_FADING = 10  # no track weighs under e⁻¹⁰, so that sums stay clear of slow denormal numbers
 _WHITENING_FLOOR = 1e-4  # of the largest variance; weaker axes are not blown up
 
 
@@ -39,7 +39,7 @@ class Codebook:
     offset: Array  # (dimensions,)
     parity: Array  # (dimensions,) of ±1, or empty if the codebook is not symmetric
     focus: float  # how quickly a track's weight falls with its distance from the centre
-    balance: float
+    balance: float  # the power of the intra-normalisation, from 0 (none) to 1 (full)
     mixture: Mixture
 
     @property
@@ -49,6 +49,7 @@ class Codebook:
         return (2, size) if self.parity.size else (1, 2 * size)
 
     def project(self, descriptors: Array, place: Array | None) -> Array:
+        """Turn (n, descriptor) values and their (n, 2) places into (n, dimensions) samples."""
         samples = descriptors.astype(np.float32, copy=False) @ self.basis
         if place is not None and self.place_basis.any():
             samples += place @ self.place_basis
@@ -56,6 +57,7 @@ class Codebook:
         return samples
 
     def statistics(self, descriptors: Array, place: Array | None = None) -> Array:
+        """Sum the mixture's statistics over these tracks, of which the outlying ones weigh less."""
         weights = None
         if place is not None:
             place = place.astype(np.float32)
@@ -64,20 +66,24 @@ class Codebook:
         return self.mixture.statistics(self.project(descriptors, place), weights)
 
     def vector(self, statistics: Array) -> Array:
-        """The improved Fisher vector: (1, 2KD), or (2, KD) for its even and odd parts."""
+        """Turn statistics into the improved Fisher vector, of unit length.
+
+        With K Gaussians of D dimensions it is (1, 2KD), or (2, KD) for its even and odd parts.
+        """
         vector = improve(self.mixture.gradient(statistics))
         if self.balance:
             vector = balance(vector, len(statistics), self.balance)
         if not self.parity.size:
             return vector[None]
+        # Each is (mean or variance part, K / 2, D). The mirror changes no variance's sign.
         own, partner = vector.reshape(2, 2, -1, len(self.parity)).swapaxes(0, 1)
         partner[0] *= self.parity
         return np.stack([own + partner, own - partner]).reshape(2, -1) * np.float32(0.5**0.5)
 
     def arrays(self) -> Arrays:
-        return {k: np.atleast_1d(v) for k, v in vars(self).items() if k != "mixture"} | {
-            name: getattr(self.mixture, name) for name in ("weights", "means", "variances")
-        }
+        own = {name: np.atleast_1d(v) for name, v in vars(self).items() if name != "mixture"}
+        mixture = {name: getattr(self.mixture, name) for name in ("weights", "means", "variances")}
+        return own | mixture
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, length: int) -> "Codebook":
@@ -107,16 +113,28 @@ class Codebook:
 def fit_codebook(
     descriptors: Array, settings: Fisher, place: Array | None = None, mirror: Mirror | None = None
 ) -> Codebook:
-    """Fit on (n, descriptor) samples, with their (n, 2) places if there are any."""
+    """Fit the PCA and then the Gaussian mixture of one channel.
+
+    Parameters
+    ----------
+    descriptors
+        (n, length) samples of the channel's descriptor.
+    place
+        (n, 2) places of their tracks, which are appended `settings.place` times after the PCA.
+    mirror
+        What a mirror does to a descriptor. With `settings.mirror`, it makes the codebook symmetric.
+    """
     mirror = mirror if settings.mirror else None
     axes, centre, parity = _principal_axes(descriptors, settings, mirror)
-    samples, copies = (descriptors @ axes - centre), 0 if place is None else settings.place
+    samples = descriptors @ axes - centre
+    copies = 0 if place is None else settings.place
     place_basis = np.zeros((2, len(centre) + 2 * copies), np.float32)
     if place is not None and copies:  # each copy spreads as much as a principal axis does
         gains = samples.std(axis=0).mean() / (place.astype(float).std(axis=0) + 1e-3)
         place_basis[:, len(centre) :] = np.tile(np.diag(gains), copies)
         samples = np.hstack([samples, place.astype(np.float32) @ place_basis[:, len(centre) :]])
-    parity = np.r_[parity, np.tile([-1, 1], copies)].astype(np.float32)
+    place_parity = np.tile([-1, 1], copies)  # a mirror negates x and keeps y
+    parity = np.r_[parity, place_parity].astype(np.float32)
     gaussians = max(min(settings.gaussians, len(samples) // settings.tracks_per_gaussian), 2)
     mixture = fit_mixture(
         samples,
@@ -127,14 +145,14 @@ def fit_codebook(
         floor=settings.floor,
     )
     basis, offset = np.pad(axes, ((0, 0), (0, 2 * copies))), np.pad(centre, (0, 2 * copies))
-    parity = parity if mirror else parity[:0]
+    parity = parity if mirror else np.empty(0, np.float32)
     return Codebook(basis, place_basis, offset, parity, settings.focus, settings.balance, mixture)
 
 
 def _principal_axes(
     descriptors: Array, settings: Fisher, mirror: Mirror | None
 ) -> tuple[Array, Array, Array]:
-    """The axes as columns, the mean along them, and each one's parity."""
+    """Find the principal axes as columns, the mean along them, and each one's parity."""
     from sklearn.decomposition import PCA
 
     samples = descriptors.astype(np.float64)

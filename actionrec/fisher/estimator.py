@@ -15,10 +15,30 @@ from actionrec.settings.schema import Fisher
 
 
 class FisherEncoder(TransformerMixin, BaseEstimator):
-    """PCA, a diagonal Gaussian mixture and improved Fisher vectors.
+    """Encodes sets of descriptors as improved Fisher vectors (Perronnin et al., 2010).
 
-    A sample is one clip: an (n, d) array of its descriptors, where n may differ or be 0.
-    After `fit`, `codebook_` holds the projection and the mixture.
+    A sample is one clip: an (n, d) array of its descriptors, where n may differ or be 0. They are
+    projected by PCA and described by a diagonal Gaussian mixture.
+
+    Parameters
+    ----------
+    n_components
+        The number of Gaussians.
+    keep
+        The share of the d dimensions that PCA keeps.
+    whiten
+        Whether the kept dimensions are scaled to the same variance.
+    max_samples
+        The most descriptors to fit to. They are drawn equally from the clips.
+    max_iter
+        The number of EM steps.
+    random_state
+        Seeds the drawing of descriptors and the first means.
+
+    Attributes
+    ----------
+    codebook_
+        The fitted projection and mixture.
     """
 
     def __init__(
@@ -39,6 +59,7 @@ class FisherEncoder(TransformerMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Sequence[Array], y: object = None) -> Self:
+        """Fit the PCA and the mixture to a sample of the clips' descriptors. `y` is ignored."""
         clips, random = _checked(X), check_random_state(self.random_state)
         shares = quotas(np.array([len(clip) for clip in clips]), self.max_samples)
         if not 2 <= self.n_components <= shares.sum():
@@ -64,7 +85,11 @@ class FisherEncoder(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Sequence[Array]) -> Array:
-        """(clips, 2 n_components kept dimensions): every mean part, then every variance part."""
+        """Encode the clips as (clips, 2 × n_components × kept dimensions) vectors.
+
+        Each holds every mean part and then every variance part. It has unit length, or is all
+        zero for a clip with no descriptors.
+        """
         check_is_fitted(self)
         clips = _checked(X)
         if clips[0].shape[1] != self.n_features_in_:

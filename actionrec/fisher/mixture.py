@@ -17,6 +17,7 @@ _NEGLIGIBLE = np.float32(7)  # components this far below the best log-density ge
 _BLOCK = 256  # samples whose log-densities fit in the processor's cache
 _FLOAT32_RUN = 64 * _BLOCK  # samples summed in float32 before the sums move to float64
 _SEEDS_PER_COMPONENT = 16  # samples that k-means++ chooses from
+_MASK_BITS = 64  # components that one integer can mark
 
 
 @dataclass(frozen=True)
@@ -36,20 +37,33 @@ class Mixture:
         )
         terms = np.column_stack([constant, self.means * precisions, -0.5 * precisions]).T
         padded = np.pad(terms, [(0, -length % WIDTH) for length in terms.shape])
-        padded[0, len(constant) :] = -1e30
+        padded[0, len(constant) :] = -1e30  # so that the padding gets no posterior
         return np.ascontiguousarray(padded, np.float32)
 
     def no_statistics(self) -> Array:
-        """The statistics of no samples."""
+        """Make the statistics of no samples, which are all zero."""
         components, dimensions = self.means.shape
         return np.zeros((components, 1 + 2 * dimensions))
 
     def statistics(self, samples: Array, weights: Array | None = None) -> Array:
-        """Sum over (n, dimensions) samples. This is both the E-step and the encoder."""
+        """Sum each component's statistics over the samples. This is the E-step and the encoder.
+
+        Parameters
+        ----------
+        samples
+            (n, dimensions).
+        weights
+            (n,) factors on the samples' posteriors. Without them, each sample counts once.
+
+        Returns
+        -------
+        Array
+            (components, 1 + 2 dimensions) float64: Σγ, Σγx and Σγx².
+        """
         samples = np.ascontiguousarray(samples, np.float32)
-        weights = (
-            np.ones(len(samples), np.float32) if weights is None else weights.astype(np.float32)
-        )
+        if weights is None:
+            weights = np.ones(len(samples), np.float32)
+        weights = np.ascontiguousarray(weights, np.float32)
         matrix, statistics = self._log_density, self.no_statistics()
         if samples.shape[1] != self.means.shape[1]:  # the kernels check no bounds
             raise ValueError(f"samples need {self.means.shape[1]} values, not {samples.shape[1]}")
@@ -65,7 +79,7 @@ class Mixture:
         return statistics
 
     def gradient(self, statistics: Array) -> Array:
-        """The Fisher vector before normalisation (Perronnin et al., 2010), in VLFeat's order.
+        """Give the Fisher vector before normalisation (Perronnin et al., 2010), in VLFeat's order.
 
         With z = (x - μ) / σ, all the mean parts Σγz / (n √w), then all the variance parts
         Σγ(z² - 1) / (n √(2w)). Statistics of only the first components give only their parts.
@@ -79,23 +93,30 @@ class Mixture:
 
 
 def improve(gradient: Array) -> Array:
-    """The signed square root, then unit length. A clip with no samples stays all zero."""
+    """Take the signed square root, and scale to unit length (Perronnin et al., 2010).
+
+    The gradient of a clip with no samples stays all zero.
+    """
     gradient = gradient.astype(np.float32)
     size = np.abs(gradient)
     return np.copysign(np.sqrt(size / max(size.sum(), np.float32(1e-20))), gradient)
 
 
 def balance(vector: Array, components: int, power: float) -> Array:
-    """Intra-normalisation (Arandjelović and Zisserman, 2013), in part: even out the components."""
+    """Even out the components, by intra-normalisation (Arandjelović and Zisserman, 2013).
+
+    Each component's part is divided by its norm to this `power`, and the whole gets unit length.
+    """
     parts = vector.reshape(2, components, -1)
     parts = parts / (np.square(parts).sum(axis=(0, 2), keepdims=True) + 1e-12) ** (power / 2)
     return parts.ravel() / max(np.linalg.norm(parts), np.float32(1e-20))
 
 
 def fold_mirror(statistics: Array, parity: Array) -> Array:
-    """For a symmetric mixture, the first half's statistics of the samples and their mirror images.
+    """Give the first K/2 components' statistics of the samples together with their mirror images.
 
-    Mirroring multiplies a sample by `parity` (±1), and turns component k into k + K/2.
+    The mixture must be symmetric: mirroring multiplies a sample by `parity` (±1), and turns
+    component k into k + K/2.
     """
     half = len(statistics) // 2
     return statistics[:half] + statistics[half:] * np.r_[1, parity, np.ones_like(parity)]
@@ -110,9 +131,17 @@ def fit_mixture(
     parity: Array | None = None,
     floor: float = 0.01,
 ) -> Mixture:
-    """EM from k-means++ seeds. With `parity`, components come in mirrored pairs.
+    """Fit a mixture by `iterations` steps of EM, from k-means++ seeds.
 
-    No variance falls under `floor` times the samples' own variance in that dimension.
+    Parameters
+    ----------
+    samples
+        (n, dimensions).
+    parity
+        (dimensions,) of ±1, by which a mirror multiplies a sample. If it is given, the components
+        come in mirrored pairs.
+    floor
+        No variance falls under this share of the samples' own variance in that dimension.
     """
     from sklearn.cluster import kmeans_plusplus
 
@@ -139,6 +168,7 @@ def em_step(mixture: Mixture, samples: Array, floor: Array, parity: Array | None
 
 
 def _paired(counts: Array, means: Array, variances: Array, parity: Array | None) -> Mixture:
+    """Build a mixture of these components and, with `parity`, of their mirror images too."""
     if parity is not None:
         counts, variances = np.tile(counts, 2), np.tile(variances, (2, 1))
         means = np.vstack([means, means * parity])
@@ -146,11 +176,13 @@ def _paired(counts: Array, means: Array, variances: Array, parity: Array | None)
 
 
 def _split(statistics: Array) -> list[Array]:
+    """Split statistics into Σγ, Σγx and Σγx²."""
     return np.split(statistics, [1, 1 + statistics.shape[1] // 2], axis=1)
 
 
 @kernel
 def _fill_powers(samples: Array, start: int, powers: Array) -> int:
+    """Write [1, x, x²] for a block of samples from `start`, and return how many there were."""
     count, dimensions = min(len(powers), len(samples) - start), samples.shape[1]
     pitch, whole = powers.shape[1], dimensions // WIDTH * WIDTH
     for n in range(count):
@@ -167,7 +199,10 @@ def _fill_powers(samples: Array, start: int, powers: Array) -> int:
 
 @kernel
 def _add_posteriors(densities: Array, powers: Array, weights: Array, sums: Array) -> None:
-    """Only a few components matter to a sample: find them by bit masks, and touch no others."""
+    """Add each sample's [1, x, x²] to each component's sums, weighted by the posterior.
+
+    Only a few components matter to a sample. Bit masks find them, and no others are touched.
+    """
     components, pitch = sums.shape
     near, shares = np.empty(components, np.int64), np.empty(components, np.float32)
     for n in range(len(weights)):
@@ -175,9 +210,9 @@ def _add_posteriors(densities: Array, powers: Array, weights: Array, sums: Array
         for k in range(0, components, WIDTH):
             peaks = larger(peaks, load(densities, row + k))
         best, found, total = largest(peaks), 0, np.float32(0)
-        for first in range(0, components, 64):
+        for first in range(0, components, _MASK_BITS):
             bits = 0
-            for k in range(first, min(first + 64, components), WIDTH):
+            for k in range(first, min(first + _MASK_BITS, components), WIDTH):
                 bits |= above(load(densities, row + k) - best, -_NEGLIGIBLE) << (k - first)
             while bits:
                 near[found] = first + lowest_bit(bits)

@@ -6,9 +6,10 @@ from actionrec.arrays import Array
 
 
 def quotas(counts: Array, total: int) -> Array:
-    """Equal shares of `total`, so that busy clips do not own the codebook.
+    """Share `total` samples among clips that have `counts` tracks, and give each clip's number.
 
-    What small clips cannot fill goes to the others.
+    The shares are equal, so that busy clips do not own the codebook. What small clips cannot fill
+    goes to the others.
     """
     shares = np.zeros_like(counts)
     for rank, clip in enumerate(np.argsort(counts, kind="stable")):

@@ -12,11 +12,11 @@ from actionrec.motion.tracker import DX, DY, Cohort, X, Y
 from actionrec.native.jit import kernel
 
 _LEAST_SPREAD = 5.0  # frame pixels added to the spread, for when a lone spot moves
-_WEIGHT, _X, _Y, _SQUARE = range(4)
+_WEIGHT, _X, _Y, _SQUARE = range(4)  # a frame's sums: Σw, Σwx, Σwy and Σw(x² + y²)
 
 
 class Actor:
-    """Weighted sums for each frame that an unfinished track may cross.
+    """Keeps the weighted sums of track positions in each frame that an unfinished track may cross.
 
     Parameters
     ----------
@@ -44,10 +44,14 @@ class Actor:
         oldest[:] = 0
 
     def add(self, cohort: Cohort, scale: Scale) -> None:
+        """Add the points of these tracks to the sums of the frames that they cross."""
         _add(cohort.paths, cohort.spans, cohort.start, *scale.factor, self._sums)
 
     def places(self, cohort: Cohort, scale: Scale) -> Array:
-        """Mean x and y from the centre, in spreads. Add all overlapping tracks first."""
+        """Give each track's mean x and y from the centre, in units of the spread: (n, 2).
+
+        Every track that shares a frame with these must have been added first.
+        """
         faded = np.empty_like(self._sums)
         _fade(self._sums, self._past, self._frame + 1, self._memory, faded)
         return _places(cohort.paths, cohort.spans, cohort.start, *scale.factor, faded)
@@ -67,12 +71,12 @@ def _fade(sums: Array, past: Array, oldest: int, memory: float, faded: Array) ->
 def _add(
     paths: Array, spans: Array, start: int, x_factor: float, y_factor: float, sums: Array
 ) -> None:
-    """A track weighs its mean speed times the area that it stands for."""
+    """Add each point to its frame's sums. A track weighs its mean speed times its pixel's area."""
     for n in range(len(spans)):
         weight = 1e-9
         for i in range(spans[n]):
             weight += np.sqrt(paths[n, i, DX] ** 2 + paths[n, i, DY] ** 2)
-        weight *= x_factor**3 / spans[n]
+        weight *= x_factor**3 / spans[n]  # one factor for the speed, and two for the area
         row = start % len(sums)
         for i in range(spans[n]):
             x, y = paths[n, i, X] * x_factor, paths[n, i, Y] * y_factor

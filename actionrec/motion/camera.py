@@ -8,15 +8,17 @@ from actionrec.motion.corners import QUALITY
 from actionrec.native.jit import helper, kernel
 
 _MIN_MATCHES, _MIN_INLIERS = 50, 25  # with no more than these, the camera is taken to be still
-# Where in the list of points each trial's three lie. One in 16 is good if two points in five are.
+# Each row picks one trial's three points, as shares of the way through the list of points.
+# If two points in five move with the camera, one trial in 16 picks only those.
 _TRIALS = np.random.default_rng(0).random((48, 3))
 _REFITS = 3  # by least squares, each to the points that agree with the fit before
-_WARP_MARGIN = 5  # pixels
+_MOST_CORNERS, _CORNER_SPACING = 1000, 3  # as in DenseTrackStab; the spacing is in pixels
+_WARP_MARGIN = 5  # pixels from an edge, within which nothing is warped
 _WARP_STEPS = 32  # positions within a pixel that the warp tells apart
 
 
 def outside_boxes(shape: tuple[int, ...], boxes: Array) -> Array:
-    """A uint8 mask that is 0 within each (left, top, right, bottom) box."""
+    """Make a uint8 mask that is 0 within each (left, top, right, bottom) box, and 1 elsewhere."""
     mask = np.ones(shape, np.uint8)
     for left, top, right, bottom in boxes:
         x0, y0 = max(int(np.ceil(left)), 0), max(int(np.ceil(top)), 0)
@@ -25,31 +27,17 @@ def outside_boxes(shape: tuple[int, ...], boxes: Array) -> Array:
 
 
 def corner_points(grey: Array, mask: Array | None) -> Array:
-    """The points that the original matches by flow: (n, 2) integer x and y."""
-    corners = cv2.goodFeaturesToTrack(grey, 1000, QUALITY, 3, mask=mask, blockSize=3)
+    """Find the corners that DenseTrackStab matches by flow: (n, 2) integer x and y."""
+    corners = cv2.goodFeaturesToTrack(
+        grey, _MOST_CORNERS, QUALITY, _CORNER_SPACING, mask=mask, blockSize=3
+    )
     return np.empty((0, 2), int) if corners is None else corners.reshape(-1, 2).astype(int)
 
 
 def fit_homography(
     points: Array, flow: Array, *, tolerance: float, method: int, trials: int, breadth: float = 0
 ) -> Array:
-    """The 3x3 map that moves most of the (n, 2) integer points as the flow does.
-
-    Those points must span `breadth` of the frame's width. Before a plain background the only
-    texture is the actor's, whose motion would otherwise be taken for the camera's and removed.
-    """
-    if len(points) > _MIN_MATCHES:
-        start = points.astype(np.float32)
-        end = start + flow[:, points[:, 1], points[:, 0]].T
-        homography, inliers = cv2.findHomography(start, end, method, tolerance, maxIters=trials)
-        columns = points[:0, 0] if homography is None else points[inliers.ravel() > 0, 0]
-        if _is_background(columns, breadth * flow.shape[2]):
-            return np.ascontiguousarray(homography)
-    return np.eye(3)
-
-
-def fit_affine(points: Array, flow: Array, *, tolerance: float, breadth: float = 0) -> Array:
-    """As `fit_homography`, but without perspective, in a small part of the time.
+    """Fit the homography that moves most of the points as the flow does.
 
     Parameters
     ----------
@@ -59,16 +47,37 @@ def fit_affine(points: Array, flow: Array, *, tolerance: float, breadth: float =
         (2, height, width) float32.
     tolerance
         Pixels by which a point's flow may differ from the camera's.
+    method, trials
+        The robust method of `cv2.findHomography`, and the most iterations that it may take.
     breadth
-        The share of the width that the agreeing points must span.
+        The share of the width that the inliers must span. Before a plain background the only
+        texture is the actor's, whose motion would otherwise be taken for the camera's.
+
+    Returns
+    -------
+    Array
+        (3, 3). It is the identity if the inliers are too few or too close together.
     """
+    if len(points) > _MIN_MATCHES:
+        start = points.astype(np.float32)
+        end = start + flow[:, points[:, 1], points[:, 0]].T
+        homography, inliers = cv2.findHomography(start, end, method, tolerance, maxIters=trials)
+        if homography is not None:
+            inlier_columns = points[inliers.ravel() > 0, 0]
+            if _is_background(inlier_columns, breadth * flow.shape[2]):
+                return np.ascontiguousarray(homography)
+    return np.eye(3)
+
+
+def fit_affine(points: Array, flow: Array, *, tolerance: float, breadth: float = 0) -> Array:
+    """Do as `fit_homography` does, but without perspective, in a small part of the time."""
     matrix = np.eye(3)
     if len(points) > _MIN_MATCHES:
         x, y = points.T
         matches = np.array([x, y, *flow[:, y, x]], np.float32)
         trials = (_TRIALS * len(points)).astype(np.int64)
-        motion, agreeing = _consensus(matches, trials, np.float32(tolerance))
-        if _is_background(x[agreeing], breadth * flow.shape[2]):
+        motion, inliers = _consensus(matches, trials, np.float32(tolerance))
+        if _is_background(x[inliers], breadth * flow.shape[2]):
             matrix[:2] += motion
     return matrix
 
@@ -111,7 +120,10 @@ def _squared_error(matches: Array, n: int, motion: Array) -> Float32:
 
 @kernel
 def _consensus(matches: Array, trials: Array, tolerance: Float32) -> tuple[Array, Array]:
-    """MSAC (Torr and Zisserman, 2000) on (4, n) x, y, u and v: the (2, 3) fit, and its inliers."""
+    """Fit an affine flow to (4, n) x, y, u and v by MSAC (Torr and Zisserman, 2000).
+
+    Returns the (2, 3) coefficients of u and v, and the positions of the inliers.
+    """
     count, limit = matches.shape[1], tolerance * tolerance
     motion, best, least = np.empty((2, 3), np.float32), 0, np.float32(np.inf)
     for trial in range(len(trials)):
@@ -133,7 +145,7 @@ def _consensus(matches: Array, trials: Array, tolerance: Float32) -> tuple[Array
 
 
 def subtract_camera(flow: Array, homography: Array) -> Array:
-    """The flow that is left when the homography's own is taken away."""
+    """Take a (3, 3) homography's own flow away from a (2, height, width) flow."""
     residual = np.empty_like(flow)
     _subtract(flow, homography.astype(np.float32).ravel(), residual)
     return residual
@@ -151,9 +163,16 @@ def _subtract(flow: Array, homography: Array, residual: Array) -> None:
             residual[1, row, column] = flow[1, row, column] + y - (d * x + e * y + f) * w
 
 
-@kernel
 def warp_back(previous: Array, current: Array, homography: Array) -> Array:
-    """The current frame as the previous camera would see it; near its edges, the previous frame."""
+    """Warp the current frame to the previous camera's view, bilinearly.
+
+    Both frames are (height, width) uint8. Near the edges, the previous frame's pixels are kept.
+    """
+    return _warp(previous, current, homography)
+
+
+@kernel
+def _warp(previous: Array, current: Array, homography: Array) -> Array:
     height, width = current.shape
     warped = previous.copy()
     a, b, c, d, e, f, g, h, i = homography.ravel()

@@ -10,9 +10,10 @@ QUALITY = 0.001  # a point is textured above this share of the strongest corner
 
 
 def textured(grey: Array, stride: int, *, scan_every_pixel: bool = False) -> Array:
-    """Which cells of the grid have texture at their centre: (rows, columns) of bool.
+    """Find which cells of the grid have texture at their centre: (rows, columns) of bool.
 
-    The strongest corner is sought among the centres or, as the original does, in the whole image.
+    `grey` is (height, width) uint8, and a cell is `stride` pixels a side. The strongest corner is
+    sought among the centres or, with `scan_every_pixel`, in the whole image, as in DenseTrackStab.
     """
     rows, columns = grey.shape[0] // stride, grey.shape[1] // stride
     if scan_every_pixel:
@@ -26,7 +27,10 @@ def textured(grey: Array, stride: int, *, scan_every_pixel: bool = False) -> Arr
 
 @kernel
 def _grid_strength(padded: Array, stride: int, strength: Array) -> None:
-    """The smaller eigenvalue of the 3x3 structure tensor, by whole rows, which vectorise."""
+    """Fill in the smaller eigenvalue of the 3x3 structure tensor at each cell's centre.
+
+    The Sobel derivatives are taken along whole rows, because those loops vectorise.
+    """
     width = padded.shape[1] - 2
     xx, xy, yy = np.empty(width, np.int32), np.empty(width, np.int32), np.empty(width, np.int32)
     for row in range(strength.shape[0]):

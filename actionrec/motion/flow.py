@@ -16,10 +16,29 @@ from actionrec.native.lanes import WIDTH, load, splat, store
 _RUN = 4 * WIDTH  # pixels filtered at once: four independent sums hide the latency of each
 _EDGE_WEIGHTS = (0.14, 0.14, 0.4472, 0.4472, 0.4472)  # by distance from an image edge
 _REGULARISER = 1e-3  # on the determinant, for intensities in 0..255
+_WINDOW_SIGMA = 0.3  # the deviation of the window's Gaussian, as a share of its radius
+# `_compare` adds the second frame's coefficients to the first's with these signs. For a pixel that
+# leaves the image there are none to add, and it multiplies the first's by `_OUTSIDE` instead.
+_SIGN = np.array([-1, -1, 1, 1, 1, 0, 0, 0], np.float32)
+_OUTSIDE = np.array([1, 1, 2, 2, 2, 0, 0, 0], np.float32)
 
 
 def expand(image: Array, *, radius: int, sigma: float) -> Array:
-    """Fit a quadratic round each pixel: (height, width, 8), holding bx, by, axx, ayy, axy."""
+    """Fit a quadratic round each pixel, by weighted least squares (Farneback, 2003).
+
+    Parameters
+    ----------
+    image
+        (height, width) grey levels from 0 to 255.
+    radius, sigma
+        The reach and the deviation of the Gaussian weights, in pixels.
+
+    Returns
+    -------
+    Array
+        (height, width, 8) float32. The first five values are the coefficients of x, y, x², y² and
+        xy, called bx, by, axx, ayy and axy. Zeros pad them to the width of `native.lanes`.
+    """
     padded = cv2.copyMakeBorder(image, radius, radius, radius, radius + _RUN, cv2.BORDER_REPLICATE)
     coefficients = np.zeros((*image.shape, WIDTH), np.float32)
     _expand(padded.astype(np.float32, copy=False), _polynomial_taps(radius, sigma), coefficients)
@@ -35,8 +54,25 @@ def pyramid_flow(
     iterations: int,
     median: int,
 ) -> list[Array]:
-    """The flow at each level of two expanded pyramids, finest first, `ratio` apart in size."""
-    taps = _gaussian(window // 2, 0.3 * (window // 2)).astype(np.float32)
+    """Estimate the flow between two frames, from the coarsest level to the finest.
+
+    Parameters
+    ----------
+    previous, current
+        Each frame's levels as `expand` gives them, finest first.
+    ratio
+        How many times as wide each level is as the next.
+    window, median
+        The sides, in pixels, of the Gaussian window and of the median filter.
+    iterations
+        How many times the flow is refined at each level.
+
+    Returns
+    -------
+    list of Array
+        The (2, height, width) flow at each level, finest first.
+    """
+    taps = _gaussian(window // 2, _WINDOW_SIGMA * (window // 2)).astype(np.float32)
     flows: list[Array] = []
     for first, second in zip(previous[::-1], current[::-1], strict=True):
         height, width = first.shape[:2]
@@ -70,7 +106,7 @@ def _gaussian(radius: int, sigma: float) -> Array:
 
 @cache
 def _polynomial_taps(radius: int, sigma: float) -> Array:
-    """Filters that give the constant, linear and quadratic term of a weighted fit."""
+    """Make the filters that give the constant, linear and quadratic term of a weighted fit."""
     g, i = _gaussian(radius, sigma), np.arange(-radius, radius + 1)
     m2, m4 = g @ i**2, g @ i**4
     return np.array([g, g * i / m2, g * (i**2 - m2) / (m4 - m2**2)], np.float32)
@@ -104,6 +140,7 @@ def _correlate(
 
 @kernel
 def _expand(padded: Array, taps: Array, coefficients: Array) -> None:
+    """Filter down the columns and then along the rows, since the fit is separable."""
     height, width, _ = coefficients.shape
     pitch = padded.shape[1]
     columns = np.zeros((3, pitch), np.float32)
@@ -121,7 +158,11 @@ def _expand(padded: Array, taps: Array, coefficients: Array) -> None:
 
 @helper
 def _locate(u: Array, v: Array, y: int, height: int, corner: Array, fx: Array, fy: Array) -> None:
-    """Where a row's pixels land: the offset of the pixel up and left (-1 outside), and the rest."""
+    """Find where the flow takes a row's pixels, for bilinear interpolation.
+
+    `corner` gets the flat offset of the pixel above and to the left, or -1 outside the image.
+    `fx` and `fy` get the fractions of a pixel from there.
+    """
     width = len(u)
     for x in range(width):
         tx, ty = np.float32(np.int32(x)) + u[x], np.float32(y) + v[x]
@@ -136,7 +177,7 @@ def _locate(u: Array, v: Array, y: int, height: int, corner: Array, fx: Array, f
 def _compare(
     first: Array, second: Array, y: int, corner: Array, fx: Array, fy: Array, out: Array
 ) -> None:
-    """Per pixel: the change in bx and by, and the mean of each quadratic term, all doubled."""
+    """Write each pixel's change in bx and by, and its mean of each quadratic term, all doubled."""
     width = len(corner)
     below = width * WIDTH
     sign, outside = load(_SIGN, 0), load(_OUTSIDE, 0)
@@ -151,15 +192,11 @@ def _compare(
         store(out, x * WIDTH, p + (upper + (lower - upper) * fy[x]) * sign)
 
 
-_SIGN = np.array([-1, -1, 1, 1, 1, 0, 0, 0], np.float32)
-_OUTSIDE = np.array([1, 1, 2, 2, 2, 0, 0, 0], np.float32)
-
-
 @helper
 def _normal_equations(
     pairs: Array, u: Array, v: Array, edge: Array, row_edge: float, out: Array, pad: int
 ) -> None:
-    """A row of Gxx, Gyy, Gxy, hx and hy, with its ends repeated `pad` times."""
+    """Write a row of G and h, for G (u, v) = h, and repeat its ends `pad` times."""
     width = len(u)
     gxx, gyy, gxy, hx, hy = out[0, pad:], out[1, pad:], out[2, pad:], out[3, pad:], out[4, pad:]
     half = np.float32(0.5)
@@ -180,6 +217,7 @@ def _normal_equations(
 
 @helper
 def _solve(sums: Array, u: Array, v: Array) -> None:
+    """Solve each pixel's 2x2 equations, as summed over the window, for its u and v."""
     for x in range(len(u)):
         gxx, gyy, gxy = np.float64(sums[0, x]), np.float64(sums[1, x]), np.float64(sums[2, x])
         inverse = 1 / (gxx * gyy - gxy * gxy + _REGULARISER)
@@ -191,7 +229,10 @@ def _solve(sums: Array, u: Array, v: Array) -> None:
 def _refine(
     first: Array, second: Array, x_edge: Array, y_edge: Array, taps: Array, flow: Array
 ) -> None:
-    """One iteration, in place. Rows stream through a ring as tall as the window, to stay cached."""
+    """Refine the flow once, in place.
+
+    Rows stream through a ring buffer as tall as the window, so that they stay in the cache.
+    """
     _, height, width = flow.shape
     window, radius = len(taps), len(taps) // 2
     pitch = (width + _RUN - 1) // _RUN * _RUN

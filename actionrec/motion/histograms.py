@@ -14,12 +14,16 @@ from actionrec.settings.schema import Dense
 
 BINS = WIDTH
 NAMES = ("hog", "hof", "mbhx", "mbhy")
-_HOG, _HOF, _MBHX, _MBHY, _STILL = range(0, 5 * BINS, BINS)  # HOF's ninth bin has its own lanes
+# Where each histogram begins among a block's values. HOF's ninth bin, which counts the pixels that
+# are still, is padded to the length of a histogram.
+_HOG, _HOF, _MBHX, _MBHY, _STILL = range(0, 5 * BINS, BINS)
 _DEPTH = 5 * BINS
+_CELL_BINS = 4 * BINS + 1  # of all four histograms, without the padding
 _OFFSET = np.float32(0.05)  # added to every bin, so that a patch with no signal is uniform
+# OpenCV's polynomial for the arctangent, scaled to give eighths of a turn
 _ARCTANGENT = tuple(
     np.float32(c * 4 / np.pi) for c in (0.9997878413, -0.3258083975, 0.1555786518, -0.0443265555)
-)  # OpenCV's polynomial, scaled to give eighths of a turn
+)
 
 Region = tuple[int, int, int, int]  # left, top, right and bottom, in blocks, the last two excluded
 
@@ -35,32 +39,35 @@ class Describer:
         self._integral = np.zeros((self._rows + 1, self._columns + 1, _DEPTH), np.float32)
 
     def place_patches(self, paths: Array, spans: Array) -> tuple[Array, Region]:
-        """Each step's top left block, (n, steps, 2), and the region that all the patches cover."""
+        """Give the top left block of each step's patch, (n, steps, 2), and the region of all."""
         return _place(paths, spans, self._settings.block, self._patch, self._columns, self._rows)
 
-    def blank(self, count: int) -> Array:
-        """Sums for `count` tracks, to which nothing is added yet."""
+    def empty_sums(self, count: int) -> Array:
+        """Make zeroed (count, temporal cells, values) sums, for `add` to fill."""
         settings = self._settings
         cells = settings.spatial_cells**2
-        return np.zeros((count, settings.temporal_cells, cells * (4 * BINS + 1)), np.float32)
+        return np.zeros((count, settings.temporal_cells, cells * _CELL_BINS), np.float32)
 
-    def look_at(self, grey: Array, field: Array, region: Region) -> None:
-        """Take the votes of one frame and of the flow that leaves it."""
+    def integrate(self, grey: Array, field: Array, region: Region) -> None:
+        """Build the integral histogram of a region, from a frame and the flow that leaves it."""
         settings = self._settings
         _integrate(
             grey, field, settings.block, np.float32(settings.stillness), region, self._integral
         )
 
     def add(self, patches: Array, spans: Array, step: int, sums: Array) -> None:
-        """Add the frame last looked at to tracks for which it is step number `step`."""
+        """Add the frame last integrated to the sums of tracks for which it is step `step`."""
         cells = self._settings.spatial_cells
         _accumulate(self._integral, patches, spans, step, cells, self._patch // cells, sums)
 
 
 def quantise(sums: Array, bits: int) -> Arrays:
-    """The four descriptors, each [temporal cell][x cell][y cell][bin], scaled to integers."""
+    """Split a `Describer`'s sums into the four descriptors, as unsigned integers of `bits` bits.
+
+    Each is (tracks, length), in the order [temporal cell][x cell][y cell][bin].
+    """
     count, temporal, depth = sums.shape
-    cells = depth // (4 * BINS + 1)
+    cells = depth // _CELL_BINS
     levels = (sums * np.float32(2**bits - 1) + np.float32(0.5)).astype(f"uint{bits}")
     edges = np.cumsum([0, BINS, BINS + 1, BINS, BINS]) * cells
     return {
@@ -75,12 +82,13 @@ def dequantise(levels: Array) -> Array:
 
 
 def mirror_order(name: str, settings: Dense) -> Array:
-    """The order that turns a descriptor into that of the clip with left and right exchanged.
+    """Give the order that turns a descriptor into that of the clip with left and right exchanged.
 
     An angle θ becomes 180° - θ, except in MBHx, where u changes sign as well and it becomes -θ.
     """
-    bins = np.arange(BINS + (name == "hof"))
-    bins[:BINS] = ((0 if name == "mbhx" else BINS // 2) - bins[:BINS]) % BINS
+    bins = np.arange(BINS + 1 if name == "hof" else BINS)
+    turn = 0 if name == "mbhx" else BINS // 2
+    bins[:BINS] = (turn - bins[:BINS]) % BINS
     shape = settings.temporal_cells, settings.spatial_cells, settings.spatial_cells, len(bins)
     return np.arange(np.prod(shape)).reshape(shape)[:, ::-1][..., bins].ravel()
 
@@ -105,10 +113,10 @@ def _place(
 
 @helper
 def _derivatives(image: Array, y: int, left: int, dx: Array, dy: Array) -> None:
-    """Central differences along part of a row. Across an edge of the image they are zero."""
+    """Take central differences along part of a row. Across an edge of the image they are zero."""
     height, width = image.shape
-    inner = 0 < y < height - 1
-    above, below = image[y - inner, left:], image[y + inner, left:]
+    reach = 1 if 0 < y < height - 1 else 0
+    above, below = image[y - reach, left:], image[y + reach, left:]
     for x in range(len(dy)):
         dy[x] = np.float32(below[x]) - np.float32(above[x])
     start, stop = max(left, 1), min(left + len(dx), width - 1)
@@ -161,7 +169,8 @@ def _integrate(
     dx, dy = np.empty(count * block, np.float32), np.empty(count * block, np.float32)
     du, dv = dx[: count * side], dy[: count * side]
     slots, shares = np.empty((2, len(dx)), np.uint32), np.empty((2, len(dx)), np.float32)
-    blocks, never = np.zeros(count * _DEPTH, np.float32), np.float32(-1)
+    blocks = np.zeros(count * _DEPTH, np.float32)
+    never = np.float32(-1)  # a stillness that no vector is under, since only HOF has that bin
     hog, hof = np.int64(_HOG), np.int64(_HOF)  # Numba would compile `_vote` for each constant
     for at in range(top * pitch + left * _DEPTH, top * pitch + (right + 1) * _DEPTH, WIDTH):
         store(integral, at, splat(0.0))
@@ -198,17 +207,11 @@ def _accumulate(
             continue
         for i in range(cells):
             for j in range(cells):
-                at = (
-                    patches[n, step, Y] * pitch
-                    + patches[n, step, X] * _DEPTH
-                    + i * right
-                    + j * down
-                )
+                corner = patches[n, step, Y] * pitch + patches[n, step, X] * _DEPTH
                 for lane in range(0, _DEPTH, WIDTH):
-                    lower = load(integral, at + lane + down + right) - load(
-                        integral, at + lane + down
-                    )
-                    upper = load(integral, at + lane + right) - load(integral, at + lane)
+                    at = corner + i * right + j * down + lane
+                    lower = load(integral, at + down + right) - load(integral, at + down)
+                    upper = load(integral, at + right) - load(integral, at)
                     votes = larger(lower - upper, splat(0.0)) + _OFFSET
                     store(counts, (i * cells + j) * _DEPTH + lane, votes)
         part = step // steps
@@ -218,14 +221,12 @@ def _accumulate(
             for k in range(area):
                 votes += load(counts, k * _DEPTH + channel)
                 still += counts[k, _STILL] if channel == _HOF else np.float32(0)
+            # Under the root, dividing by steps² makes the sum over the steps their mean.
             gain = np.float32(1) / ((total(votes) + still) * np.float32(steps * steps))
             for k in range(area):
                 target = (n * temporal + part) * depth + at
-                store(
-                    sums,
-                    target,
-                    load(sums, target) + root(load(counts, k * _DEPTH + channel) * gain),
-                )
+                normalised = root(load(counts, k * _DEPTH + channel) * gain)
+                store(sums, target, load(sums, target) + normalised)
                 at += BINS
                 if channel == _HOF:
                     sums[n, part, at] += np.sqrt(counts[k, _STILL] * gain)

@@ -15,28 +15,37 @@ _SLOW = _F(0.5)  # pixels a frame, added to the speed when the weighted form div
 
 
 def kinematics(steps: Array, settings: Kinematic) -> Array:
-    """T (2 L values), N (2 L), the binormal's z (L) and curvature (L), from (n, L, 2) steps.
+    """Describe each step of each track by its tangent T, normal N, binormal B and curvature.
 
     Curvature k = |T'| / |r'| is unbounded as a point slows, so it is given as k / (1 + k).
     The weighted form fades the noise of slow and straight stretches instead: T is scaled by
     the root of the speed, N and B by the root of the normal acceleration, and curvature
     becomes the root of the turning rate.
+
+    Parameters
+    ----------
+    steps
+        (n, L, 2) displacements along x and y, in pixels a frame.
+
+    Returns
+    -------
+    Array
+        (n, 6 L) float32: T (2 L values), N (2 L), the z of B (L) and curvature (L).
     """
     count, length, _ = steps.shape
-    derivatives = steps.astype(_F).reshape(count, 2 * length) @ _smooth_and_differentiate(
-        length, settings.smoothing
-    )
+    matrix = _smooth_and_differentiate(length, settings.smoothing)
+    derivatives = steps.astype(_F).reshape(count, 2 * length) @ matrix
     return _moving_frames(derivatives.reshape(count, 2, length, 2), settings.weighted)
 
 
 def mirror_signs(length: int) -> Array:
-    """What exchanging left and right does to each value: x components and the binormal flip."""
+    """Give each value's sign after left and right are exchanged: x components and B's z flip."""
     return np.r_[np.tile([-1, 1], 2 * length), -np.ones(length), np.ones(length)]
 
 
 @cache
 def _smooth_and_differentiate(length: int, sigma: float) -> Array:
-    """The matrix from a track's steps to its velocities, followed by its accelerations."""
+    """Make the matrix that turns a track's steps into its velocities and then its accelerations."""
     apart = np.subtract.outer(np.arange(length), np.arange(length))
     blur = np.exp(-0.5 * (apart / sigma) ** 2) if sigma else np.eye(length)
     blur /= blur.sum(axis=0)
@@ -54,9 +63,8 @@ def _moving_frames(derivatives: Array, weighted: bool) -> Array:
             if speed < _AT_REST:
                 continue
             tx, ty = vx / speed, vy / speed
-            bend = (
-                tx * derivatives[n, 1, i, 1] - ty * derivatives[n, 1, i, 0]
-            )  # a · (T turned left)
+            ax, ay = derivatives[n, 1, i, 0], derivatives[n, 1, i, 1]
+            bend = tx * ay - ty * ax  # the signed normal acceleration
             bend = bend if abs(bend) > _STRAIGHT * speed else _F(0)
             if weighted:
                 tangent, binormal = np.sqrt(speed), np.sign(bend) * np.sqrt(abs(bend))

@@ -15,7 +15,8 @@ from actionrec.motion.corners import textured
 from actionrec.motion.flow import expand, pyramid_flow, resize_flow
 from actionrec.settings.schema import Dense
 
-_SCALE_RATIO = np.float32(2**0.5)
+_SCALE_RATIO = np.float32(2**0.5)  # of each scale's side to the next one's
+_MOST_BILINEAR = 2.1  # shrinking by more than this, bilinear interpolation would skip pixels
 
 
 @dataclass(frozen=True)
@@ -28,25 +29,25 @@ class Scale:
 
 @dataclass(frozen=True)
 class Flow:
-    """From one frame to the next, at any resolution and in pixels of that resolution."""
+    """The flow from one frame to the next, at any resolution and in pixels of that resolution."""
 
-    raw: Array
-    stabilised: Array
+    raw: Array  # (2, height, width)
+    stabilised: Array  # the same, without the camera's motion
 
 
 class Pyramid(Protocol):
-    """Fed a clip's grey frames in order."""
+    """Turns a clip's grey frames, which it must be given in order, into images and flows."""
 
     scales: list[Scale]
 
     def images(self, grey: Array) -> list[Array]:
-        """The frame at each scale."""
+        """Shrink the frame to each scale."""
 
     def textured(self, image: Array) -> Array:
-        """Where in one of those images a track may start."""
+        """Find the grid cells of one of those images in which a track may start."""
 
     def flows(self, grey: Array, boxes: Array | None, *, still: bool = False) -> list[Flow]:
-        """The flow at each scale from the frame before; empty for the first frame.
+        """Give the flow from the frame before at each scale, or nothing for the first frame.
 
         If the frame is known to be `still`, the flow is zero and is not estimated.
         """
@@ -55,11 +56,11 @@ class Pyramid(Protocol):
         """Take the next frame to be the first."""
 
     def motion_field(self, stabilised: Array, scale: Scale) -> Array:
-        """The field that HOF and MBH describe, in pixels of the scale."""
+        """Give the field that HOF and MBH describe, in pixels of the scale."""
 
 
 def scale_factors(shape: tuple[int, ...], settings: Dense) -> list[float]:
-    """1, √2, 2, ... while a patch fits, multiplied in float32 as the original does."""
+    """List 1, √2, 2, ... while a patch fits, multiplied in float32 as in DenseTrackStab."""
     factors, side = [np.float32(1)], np.float32(min(shape)) / _SCALE_RATIO
     while side >= settings.patch and len(factors) < settings.scales:
         factors.append(factors[-1] * _SCALE_RATIO)
@@ -72,14 +73,15 @@ def _finest(factors: list[float], settings: Dense) -> int:
 
 
 def _shrink(image: Array, size: tuple[int, int]) -> Array:
-    """Bilinear, which is quick and reads every pixel until a step more than halves the image."""
+    """Resize bilinearly, which is quick, or by area where that would skip pixels."""
     if image.shape[::-1] == size:
         return image
-    steep = len(image) > 2.1 * size[1]
+    steep = len(image) > _MOST_BILINEAR * size[1]
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA if steep else cv2.INTER_LINEAR)
 
 
 def _shrink_in_turn(image: Array, sizes: list[tuple[int, int]]) -> list[Array]:
+    """Shrink an image to each size, each time from the result before."""
     return list(accumulate(sizes, _shrink, initial=image))[1:]
 
 
@@ -100,16 +102,15 @@ def _estimate(first: list[Array], second: list[Array], ratio: float, dense: Dens
 
 
 class OriginalPyramid:
-    """As in DenseTrackStab: a flow at every scale, then a second to the frame warped back."""
+    """Follows DenseTrackStab: it finds a flow at every scale, and a second after stabilising."""
 
     def __init__(self, shape: tuple[int, ...], settings: Dense) -> None:
         self._settings = settings
         self._factors = scale_factors(shape, settings)
         self._first = _finest(self._factors, settings)
-        size = np.array(shape[::-1], np.float32)
-        self._sizes = [
-            (round(w), round(h)) for w, h in ((size / f).tolist() for f in self._factors)
-        ]
+        full_size = np.array(shape[::-1], np.float32)
+        exact_sizes = [(full_size / factor).tolist() for factor in self._factors]
+        self._sizes = [(round(width), round(height)) for width, height in exact_sizes]
         scales = [Scale(size, (f, f)) for size, f in zip(self._sizes, self._factors, strict=True)]
         self.scales = scales[self._first :]
         self._previous: tuple[Array, list[Array]] | None = None
@@ -130,9 +131,8 @@ class OriginalPyramid:
         if still:
             return [_no_flow(scale.size) for scale in self.scales]
         before, expanded = previous
-        raw = stabilised = _estimate(
-            expanded, self._previous[1], _SCALE_RATIO.item(), self._settings
-        )
+        ratio = _SCALE_RATIO.item()
+        raw = stabilised = _estimate(expanded, self._previous[1], ratio, self._settings)
         if self._settings.stabilise:
             mask = None if boxes is None else camera.outside_boxes(grey.shape, boxes)
             points = camera.corner_points(before, mask)
@@ -140,7 +140,7 @@ class OriginalPyramid:
                 points, raw[0], tolerance=1, method=cv2.RANSAC, trials=2000
             )
             warped = self._expand(camera.warp_back(before, grey, homography))
-            stabilised = _estimate(expanded, warped, _SCALE_RATIO.item(), self._settings)
+            stabilised = _estimate(expanded, warped, ratio, self._settings)
         return list(map(Flow, raw, stabilised))[self._first :]
 
     def motion_field(self, stabilised: Array, scale: Scale) -> Array:
@@ -150,7 +150,7 @@ class OriginalPyramid:
         frame, levels = grey.astype(np.float32), []
         for size, factor in zip(self._sizes, self._factors, strict=True):
             sigma = (factor - 1) / 2
-            taps = max(round(5 * sigma) | 1, 3)
+            taps = max(round(5 * sigma) | 1, 3)  # an odd number
             blurred = cv2.GaussianBlur(frame, (taps, taps), sigma)
             levels.append(expand(cv2.resize(blurred, size), radius=7, sigma=1.5))
         return levels
@@ -160,8 +160,8 @@ class SharedPyramid:
     """One flow, by octaves, serves every scale. The camera's motion is subtracted from it."""
 
     _COARSEST = 14  # pixels on the shorter side of the flow's last octave, at least
-    _CAMERA_ROWS = 16  # of the grid of points that the homography is fitted to
-    _CAMERA_BREADTH = 0.6  # of the width
+    _CAMERA_ROWS = 16  # of the grid of points that the camera's motion is fitted to
+    _CAMERA_BREADTH = 0.6  # the share of the width that the points which fit must span
     _CAMERA_TRIALS = 200  # enough while two points in five move with the camera
     _CAMERA_TOLERANCE = 0.5  # frame pixels; any looser, and the fit absorbs part of a slow action
 

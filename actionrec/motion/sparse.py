@@ -16,6 +16,7 @@ _CENTRE_MEMORY = 0.5  # share of the centre's past that is kept from one frame t
 _NOISE = 5  # grey levels by which a still pixel may change
 _CORNER_REACH = 4  # pixels: whether a pixel is a corner depends on none that are further away
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03)  # iterations, pixels
+_COARSER_LEVELS = 3  # of KLT's pyramid
 _EVERYWHERE = np.array([-np.inf, -np.inf, np.inf, np.inf])  # left, top, right and bottom
 _COLUMNS = 8  # the fields of `Vectors`, of which `centre` takes two
 
@@ -31,7 +32,7 @@ class Vectors(Rows):
     y: Array
     angle: Array  # radians in -π..π, from +x towards +y (down)
     magnitude: Array
-    centre: Array  # (n, 2) of the motion, in the vector's frame
+    centre: Array  # (n, 2) the centre of all the motion in the vector's frame
     drift: Array  # that frame's mean step along x
 
 
@@ -46,7 +47,7 @@ class SparseExtractor:
         self._gate = StillGate(settings.still_change)
         self._frame = -1
         self._centre = np.zeros(3)  # fading sums of x, y and 1
-        self._rows = [np.empty((0, _COLUMNS))]
+        self._rows = [np.empty((0, _COLUMNS))]  # this first stays, so that there is one to join
         self.ready = 0
 
     def feed(self, grey: Array, boxes: Array | None = None, within: Array | None = None) -> None:
@@ -62,7 +63,7 @@ class SparseExtractor:
         settings = self._settings
         moved, found, _ = cv2.calcOpticalFlowPyrLK(
             previous[part], grey[part], corners, corners.copy(),
-            winSize=(settings.window, settings.window), maxLevel=3, criteria=_STOP,
+            winSize=(settings.window, settings.window), maxLevel=_COARSER_LEVELS, criteria=_STOP,
         )  # fmt: skip
         rows = _flow_rows(
             self._frame - 1, _origin(part), corners, moved, found,
@@ -77,7 +78,7 @@ class SparseExtractor:
         """The clip has ended. Nothing was held back."""
 
     def take(self) -> Vectors:
-        """The vectors found since the last call."""
+        """Give the vectors found since the last call."""
         rows = np.concatenate(self._rows)
         self._rows, self.ready = self._rows[:1], 0
         _, x, y, angle, magnitude, *centre, drift = np.ascontiguousarray(rows.T, np.float32)
@@ -106,13 +107,13 @@ class SparseExtractor:
 
 
 def _around(box: Sequence[int], margin: int) -> _Part:
-    """The rows and columns within `margin` of a box of left, top, width and height."""
+    """Give the rows and columns within `margin` of a box of left, top, width and height."""
     x, y, width, height = box
     return np.s_[max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin]
 
 
 def _origin(part: _Part) -> tuple[int, int]:
-    """The x and y at which a part of a frame begins."""
+    """Give the x and y at which a part of a frame begins."""
     rows, columns = part
     return columns.start, rows.start
 

@@ -13,7 +13,7 @@ _HALVINGS = 2  # of a frame, so that a cell is the mean of 4x4 pixels and most n
 # because of compression.
 _LIGHT_SHARES = (-0.5, 4.0)
 _RECENT_FRAMES = 4  # that moved, and that a cut must stand out from
-_LEAST_CHANGE = 0.3  # grey levels that are added to their change, lest a stir after a lull be a cut
+_LEAST_CHANGE = 0.3  # grey levels added to theirs, so that slight motion after a rest is no cut
 
 
 class StillGate:
@@ -40,7 +40,7 @@ class StillGate:
         self.is_cut = False
 
     def is_still(self, grey: Array) -> bool:
-        """Take in the next (height, width) uint8 frame. The first is not still."""
+        """Take in the next (height, width) uint8 frame. Say if it is still; the first is not."""
         if not (self._tolerance or self._cut):
             return False
         before, self._cells = self._cells, _cell_means(grey)

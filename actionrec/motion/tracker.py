@@ -11,7 +11,7 @@ from actionrec.motion.pyramids import Flow, Scale
 from actionrec.native.jit import helper, kernel
 from actionrec.settings.schema import Dense
 
-X, Y, DX, DY = range(4)  # of a path: a point, and the stabilised step that leaves it
+X, Y, DX, DY = range(4)  # a path's columns: a point, and the stabilised step that leaves it
 
 _MAX_SPREAD = 50.0  # frame pixels; beyond it a track is erratic
 _MAX_JUMP, _MAX_JUMP_SHARE = 20.0, 0.7  # a step over both, in pixels and of the track, is a jump
@@ -59,7 +59,7 @@ class Tracker:
         return self._judge(self._live.popleft()) if is_due else None
 
     def finish(self) -> list[Cohort]:
-        """The tracks that pass although the clip ends before they do."""
+        """Give the unfinished tracks that pass, because the clip has ended."""
         cohorts = [self._judge(cohort) for cohort in self._live]
         self._live.clear()
         self._occupied.fill(False)
@@ -67,6 +67,7 @@ class Tracker:
 
     def _judge(self, cohort: Cohort) -> Cohort:
         settings = self._settings
+        # Without stabilising, no track is dropped as the camera's motion.
         min_motion = settings.min_motion if settings.stabilise else -1.0
         keep = _passing(
             cohort.paths, cohort.spans, *self._scale.factor,
@@ -77,6 +78,7 @@ class Tracker:
 
 @kernel
 def _seed(textured: Array, occupied: Array, stride: int, length: int) -> tuple[Array, Array]:
+    """Make the paths and spans of new tracks, at the centres of the free, textured cells."""
     count = 0
     for row, column in np.ndindex(textured.shape):
         count += 1 if textured[row, column] and not occupied[row, column] else 0
@@ -91,6 +93,7 @@ def _seed(textured: Array, occupied: Array, stride: int, length: int) -> tuple[A
 
 @helper
 def _nearest_pixel(position: Float32, zoom: Float32, count: int) -> int:
+    """Find the pixel that holds a position, in a row of `count` pixels resized by `zoom`."""
     half = np.float32(0.5)
     return min(max(int(np.rint(position * zoom + (half * zoom - half))), 0), count - 1)
 
@@ -117,7 +120,8 @@ def _advance(
         paths[n, age + 1, X], paths[n, age + 1, Y] = x, y
         spans[n] += 1
         down, across = np.uint32(y) // np.uint32(stride), np.uint32(x) // np.uint32(stride)
-        if age + 2 < paths.shape[1] and down < occupied.shape[0] and across < occupied.shape[1]:
+        goes_on = age + 2 < paths.shape[1]  # a finished track leaves its cell free
+        if goes_on and down < occupied.shape[0] and across < occupied.shape[1]:
             occupied[down, across] = True
 
 
@@ -135,7 +139,7 @@ def _passing(
     paths: Array, spans: Array, x_factor: float, y_factor: float,
     shortest: int, min_spread: float, min_motion: float,
 ) -> Array:  # fmt: skip
-    """Which tracks are neither short, static, erratic, a jump, nor the camera's own motion."""
+    """Mark the tracks that are not short, static, erratic, a jump or the camera's own motion."""
     keep = np.zeros(len(spans), np.bool_)
     for n in range(len(spans)):
         if spans[n] < shortest:

@@ -37,17 +37,17 @@ class Tracks(Rows):
 
     @property
     def moments(self) -> Array:
-        """The frame in the middle of each track."""
+        """The number of the frame in the middle of each track."""
         return self.frame - (self.span + 1) // 2
 
     @property
     def points(self) -> Array:
-        """(n, length + 1, 2) positions in the frame."""
+        """Each track's positions in the frame, (n, length + 1, 2)."""
         return track_points(self.origin, self.path)
 
 
 def moving_steps(tracks: Tracks, stillness: float) -> Array:
-    """The frame of every step of these tracks that is longer than `stillness` pixels."""
+    """List the frame of every step of these tracks that is longer than `stillness` pixels."""
     length, span = tracks.steps.shape[1], tracks.span[:, None].astype(int)
     frames = tracks.frame[:, None] - span + np.arange(length) * span // length
     steps = tracks.steps.astype(np.float32)
@@ -60,7 +60,7 @@ def track_points(origin: Array, path: Array) -> Array:
 
 
 def shape_descriptor(steps: Array) -> Array:
-    """A track's steps over their total length: (n, 2 length)."""
+    """Divide (n, length, 2) steps by their track's total length, and flatten to (n, 2 length)."""
     steps = steps.astype(np.float32)
     length = np.sqrt(steps[..., 0] ** 2 + steps[..., 1] ** 2).sum(axis=1, keepdims=True)
     return steps.reshape(len(steps), 2 * steps.shape[1]) / np.maximum(length, 1e-6)
@@ -78,7 +78,7 @@ class _Kept:
 
 
 class _Level:
-    """One scale. Frames wait here until all tracks through them are judged, then are described."""
+    """Follows and describes one scale's tracks. A frame waits until all through it are judged."""
 
     def __init__(self, pyramid: Pyramid, scale: Scale, actor: Actor, settings: Dense) -> None:
         self._pyramid, self._scale, self._actor = pyramid, scale, actor
@@ -91,7 +91,7 @@ class _Level:
     def feed(
         self, frame: int, image: Array, flow: Flow | None, start: bool, within: Array | None
     ) -> list[_Kept]:
-        """Follow the flow into this frame, and start new tracks in it if asked to."""
+        """Follow the flow into this frame, start tracks if asked to, and give those now done."""
         done = []
         if flow is not None:
             self._waiting.append((frame - 1, self._image, flow.stabilised))
@@ -118,17 +118,18 @@ class _Level:
         if count := len(cohort.spans):
             self._actor.add(cohort, self._scale)
             patches, region = self._describer.place_patches(cohort.paths, cohort.spans)
-            sums = self._describer.blank(count)
+            sums = self._describer.empty_sums(count)
             self._kept.append(_Kept(cohort, self._scale, patches, region, sums))
 
     def _describe_next(self) -> list[_Kept]:
+        """Add the oldest waiting frame to the tracks that cross it, and give any that it ends."""
         frame, image, stabilised = self._waiting.popleft()
         crossing = [kept for kept in self._kept if kept.cohort.start <= frame]
         if not crossing:
             return []
         lefts, tops, rights, bottoms = zip(*(kept.region for kept in crossing), strict=True)
         field = self._pyramid.motion_field(stabilised, self._scale)
-        self._describer.look_at(image, field, (min(lefts), min(tops), max(rights), max(bottoms)))
+        self._describer.integrate(image, field, (min(lefts), min(tops), max(rights), max(bottoms)))
         for kept in crossing:
             self._describer.add(
                 kept.patches, kept.cohort.spans, frame - kept.cohort.start, kept.sums
@@ -138,7 +139,18 @@ class _Level:
 
 
 class DenseExtractor:
-    """Feed it a clip's frames in order, and `take` the tracks finished so far at any time."""
+    """Finds a clip's tracks. Feed it the frames in order, and `take` the finished ones at any time.
+
+    Parameters
+    ----------
+    shape
+        The height and width of the frames, which are uint8 grey levels.
+
+    Attributes
+    ----------
+    lag
+        The most frames that pass between the middle of a track and its being ready.
+    """
 
     def __init__(self, shape: tuple[int, ...], settings: Dense) -> None:
         if min(shape) < settings.patch:
@@ -174,14 +186,15 @@ class DenseExtractor:
         """
         self._within = within
         self._still_frames = self._still_frames + 1 if self._gate.is_still(grey) else 0
-        if not self._frame or (self._still_frames and self._resting is not None):
+        is_still_resting = self._still_frames > 0 and self._resting is not None
+        if self._frame == 0 or is_still_resting:
             self._resting = grey
         elif self._gate.is_cut or self._still_frames == self._settings.track_length:
             # No track can go on, or none has motion left in it.
             self.finish()
             self._resting = grey
         else:
-            if self._resting is not None:
+            if self._resting is not None:  # motion begins: start from the last frame at rest
                 self._pyramid.restart()
                 self._actor.forget()
                 self._followed = 0
@@ -202,7 +215,7 @@ class DenseExtractor:
         self._complete(done)
 
     def finish(self) -> None:
-        """The clip has ended."""
+        """End every track, because the clip or the scene has ended."""
         rest = [kept for level in self._levels for kept in level.finish()]
         self._complete(sorted(rest, key=lambda kept: kept.cohort.start))
 
@@ -211,7 +224,7 @@ class DenseExtractor:
         self._places += [self._actor.places(kept.cohort, kept.scale) for kept in done]
 
     def take(self) -> Tracks:
-        """The tracks finished since the last call, by first frame, then scale, then place."""
+        """Give the tracks finished since the last call, by first frame, then scale, then place."""
         if not self._done:
             return self._no_tracks
         done, places = self._done, np.concatenate(self._places)
@@ -221,36 +234,36 @@ class DenseExtractor:
     def _tracks(self, done: list[_Kept], places: Array) -> Tracks:
         counts = [len(kept.sums) for kept in done]
         spans = np.concatenate([kept.cohort.spans for kept in done])
-        factors = np.repeat(
-            np.array([kept.scale.factor for kept in done], np.float32), counts, axis=0
-        )
+        cohort_factors = np.array([kept.scale.factor for kept in done], np.float32)
+        factors = np.repeat(cohort_factors, counts, axis=0)
         paths = np.concatenate([kept.cohort.paths for kept in done])
         path, steps = _stretch(paths, spans, factors)
-        real = f"float{2 * self._settings.bits}"
+        float_type = f"float{2 * self._settings.bits}"
         starts = np.repeat(np.array([kept.cohort.start for kept in done], np.int32), counts)
         return Tracks(
             frame=starts + spans,
             span=spans.astype(np.uint8),
             scale=factors[:, X],
             origin=paths[:, 0, :2] * factors,
-            path=path.astype(real),
-            steps=steps.astype(real),
-            place=places.astype(real),
+            path=path.astype(float_type),
+            steps=steps.astype(float_type),
+            place=places.astype(float_type),
             **quantise(np.concatenate([kept.sums for kept in done]), self._settings.bits),
         )
 
     @cached_property
     def _no_tracks(self) -> Tracks:
+        """An empty record, whose columns have the same shapes and types as any other's."""
         scale = self._pyramid.scales[0]
         paths = np.empty((0, self._settings.track_length + 1, 4), np.float32)
-        sums = Describer(scale.size, self._settings).blank(0)
+        sums = Describer(scale.size, self._settings).empty_sums(0)
         nothing = _Kept(Cohort(0, paths, np.empty(0, np.int32)), scale, paths, (0, 0, 0, 0), sums)
         return self._tracks([nothing], np.empty((0, 2), np.float32))
 
 
 @kernel
 def _stretch(paths: Array, spans: Array, factors: Array) -> tuple[Array, Array]:
-    """Points and steps in frame pixels, interpolated so that every track has the full count."""
+    """Give points and steps in frame pixels, interpolated so that each track has the full count."""
     count, length = len(spans), paths.shape[1] - 1
     path, steps = np.empty((count, length, 2), np.float32), np.empty((count, length, 2), np.float32)
     for n in range(count):

@@ -75,10 +75,12 @@ class _Cache(FunctionCache):
 @cache
 def _fingerprint(source: Path, module: str) -> str:
     """Hash a module, all that it imports from its package, and the libraries' versions."""
-    root = source.parents[module.count(".") + (source.name == "__init__.py")]
+    depth = module.count(".") + (1 if source.name == "__init__.py" else 0)
+    root = source.parents[depth]  # the folder that holds the top-level package
     sources, unread = set(), {source}
     while unread:
-        sources.add(path := unread.pop())
+        path = unread.pop()
+        sources.add(path)
         unread |= _imported_files(path, root) - sources
     digest = hashlib.sha256(f"{np.__version__} {llvmlite.__version__}".encode())
     for path in sorted(sources):

@@ -5,6 +5,9 @@ unrolled into scalar code, so kernels handle them as `Lanes`. LLVM lowers the ty
 the processor has (one AVX register, two of SSE or NEON).
 
 `load` and `store` address a C-contiguous float32 array by flat offset and check no bounds.
+
+The functions are Numba intrinsics, which only kernels can call. Each runs at compile time, is given
+the types of its arguments, and returns a signature and a function that emits the instructions.
 """
 
 import operator
@@ -37,6 +40,7 @@ class _Model(models.PrimitiveModel):
 
 
 def _as_lanes(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    """Emit the code that repeats a scalar in every lane. Lanes are left as they are."""
     if isinstance(kind, Lanes):
         return value
     scalar = context.cast(builder, value, kind, types.float32)
@@ -79,7 +83,7 @@ def store(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
 
 @intrinsic
 def splat(_: Any, scalar: Any) -> Any:
-    """One number in every lane."""
+    """Put one number in every lane."""
     return _LANES(scalar), lambda context, builder, _, v: _as_lanes(context, builder, scalar, *v)
 
 
@@ -97,7 +101,7 @@ def larger(_: Any, first: Any, second: Any) -> Any:
 
 @intrinsic
 def total(_: Any, lanes: Any) -> Any:
-    """The sum of the lanes."""
+    """Add up the values, to give a scalar."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return _call(builder, "vector.reduce.fadd", ir.FloatType(), ir.FloatType()(0), *values)
@@ -117,7 +121,7 @@ def largest(_: Any, lanes: Any) -> Any:
 
 @intrinsic
 def above(_: Any, lanes: Any, limit: Any) -> Any:
-    """An integer whose bit i is set when lane i is over the limit."""
+    """Give an integer whose bit i is set when lane i is over the limit."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         over = builder.fcmp_ordered(">", values[0], _as_lanes(context, builder, limit, values[1]))
@@ -128,7 +132,7 @@ def above(_: Any, lanes: Any, limit: Any) -> Any:
 
 @intrinsic
 def lowest_bit(_: Any, bits: Any) -> Any:
-    """The position of the lowest set bit."""
+    """Give the position of an integer's lowest set bit, which is log₂ of a power of two."""
     return types.int64(types.int64), lambda _, builder, __, v: builder.cttz(*v, cgutils.true_bit)
 
 

@@ -15,12 +15,13 @@ from actionrec.native.jit import helper, kernel
 from actionrec.templates.mixtures import BlockMixtures
 
 _TILE = 64  # neighbouring blocks that are compared, or skipped, together
+_VON_MISES_TERMS = 5  # that `_pack` gives a component of direction; one of magnitude has 4
 _F = np.float32
 
 
 @dataclass(frozen=True)
 class Packed:
-    """One kind of mixture, for many clips, with what each pair would recompute worked out."""
+    """Many clips' mixtures of one kind, with the terms that every comparison needs worked out."""
 
     terms: Array  # (clips, tiles, ranks, terms, _TILE)
     depth: Array  # (clips, tiles) ranks in use; 0 where every block is empty
@@ -40,33 +41,40 @@ class PairedModels:
         return PairedModels(self.direction[clips], self.magnitude[clips])
 
     def distances(self, templates: "PairedModels") -> Array:
-        """(clips, templates): the direction grid's norm plus the magnitude grid's."""
-        direction, magnitude = (
-            np.sqrt(_squared_norms(own.terms, own.depth, other.terms, other.depth))
-            for own, other in (
-                (self.direction, templates.direction),
-                (self.magnitude, templates.magnitude),
-            )
-        )
-        return direction + magnitude
+        """Give the (clips, templates) distances: the sum of the two grids' Frobenius norms."""
+        direction = _norms(self.direction, templates.direction)
+        return direction + _norms(self.magnitude, templates.magnitude)
+
+
+def _norms(queries: Packed, templates: Packed) -> Array:
+    return np.sqrt(_squared_norms(queries.terms, queries.depth, templates.terms, templates.depth))
 
 
 def pair_up(models: Iterable[BlockMixtures], count: int, empty_variance: float) -> PairedModels:
-    """Pack `count` models of one grid, holding only one of them unpacked at a time."""
+    """Pack `count` models of one grid, holding only one of them unpacked at a time.
+
+    `empty_variance` is that of an empty block's magnitude, in (pixels a frame)².
+    """
     packs: list[Packed] = []
     for n, model in enumerate(models):
         parts = _pack(model.direction, np.inf), _pack(model.magnitude, empty_variance)
-        packs = packs or [
-            Packed(np.empty((count, *terms.shape), _F), np.empty((count, len(depth)), np.int8))
-            for terms, depth in parts
-        ]
+        if n == 0:
+            packs = [
+                Packed(np.empty((count, *terms.shape), _F), np.empty((count, len(depth)), np.int8))
+                for terms, depth in parts
+            ]
         for pack, (terms, depth) in zip(packs, parts, strict=True):
             pack.terms[n], pack.depth[n] = terms, depth
     return PairedModels(*packs)
 
 
 def _pack(mixtures: Array, empty_variance: float) -> tuple[Array, Array]:
-    """An infinite variance marks the mixtures as von Mises, whose empty block is uniform."""
+    """Give one clip's `terms` and `depth`, from (rows, columns, components, 3) mixtures.
+
+    A Gaussian's terms are its weight, μ, σ² and 1/σ. An infinite `empty_variance` marks the
+    mixtures as von Mises, whose empty block is uniform. Their terms are the weight, cos φ, sin φ,
+    the concentration γ and 1 / √(I₀(γ) exp(-γ)).
+    """
     from scipy.special import i0e
 
     blocks = mixtures.reshape(-1, *mixtures.shape[2:])
@@ -74,7 +82,7 @@ def _pack(mixtures: Array, empty_variance: float) -> tuple[Array, Array]:
     weight, mean, variance = tiles.reshape(-1, _TILE, *blocks.shape[1:]).transpose(3, 0, 2, 1)
     used = weight > 0
     depth = used.any(axis=2).sum(axis=1)
-    weight[:, 0][~used[:, 0]] = 1
+    weight[:, 0][~used[:, 0]] = 1  # an empty block's one component
     mean, variance = np.where(used, mean, 0), np.where(used, variance, _F(empty_variance))
     if np.isfinite(empty_variance):
         return np.stack([weight, mean, variance, variance**-0.5], axis=2), depth
@@ -85,7 +93,10 @@ def _pack(mixtures: Array, empty_variance: float) -> tuple[Array, Array]:
 
 @helper
 def _add_von_mises(p: Array, q: Array, sums: Array) -> None:
-    """√(1 - I₀(R) / √(I₀(γ) I₀(γ'))) with R = |γ e^iφ + γ' e^iφ'| / 2, arranged not to cancel."""
+    """Add a tile's distances between directions, each times the product of its two weights.
+
+    One is √(1 - I₀(R) / √(I₀(γ) I₀(γ'))) with R = |γ e^iφ + γ' e^iφ'| / 2, arranged not to cancel.
+    """
     for b in range(_TILE):
         chord = (p[_TILE + b] - q[_TILE + b]) ** 2 + (p[2 * _TILE + b] - q[2 * _TILE + b]) ** 2
         gamma, other = p[3 * _TILE + b], q[3 * _TILE + b]
@@ -98,7 +109,7 @@ def _add_von_mises(p: Array, q: Array, sums: Array) -> None:
 
 @helper
 def _add_gaussian(p: Array, q: Array, sums: Array) -> None:
-    """(μ - μ')² / 4(σ² + σ'²) + ½ ln((σ² + σ'²) / 2σσ')."""
+    """Do the same for magnitudes, with (μ - μ')² / 4(σ² + σ'²) + ½ ln((σ² + σ'²) / 2σσ')."""
     for b in range(_TILE):
         both = p[2 * _TILE + b] + q[2 * _TILE + b]
         apart = (p[_TILE + b] - q[_TILE + b]) ** 2 / (_F(4) * both)
@@ -108,7 +119,10 @@ def _add_gaussian(p: Array, q: Array, sums: Array) -> None:
 
 @kernel
 def _squared_norms(queries: Array, query_depth: Array, templates: Array, depth: Array) -> Array:
-    """Tiles are the outer loop, so that a template's tile meets every query while it is cached."""
+    """Sum the squares of the blocks' distances, for each query and template.
+
+    Tiles are the outer loop, so that a template's tile meets every query while it is cached.
+    """
     _, tiles, ranks, terms, _ = queries.shape
     p, q = queries.reshape(-1, terms * _TILE), templates.reshape(-1, terms * _TILE)
     norms, sums = np.zeros((len(queries), len(templates))), np.empty(_TILE, np.float32)
@@ -121,7 +135,7 @@ def _squared_norms(queries: Array, query_depth: Array, templates: Array, depth: 
                 for rank in range(max(min(query_depth[i, tile], depth[j, tile]), 1)):
                     own = (i * tiles + tile) * ranks + rank
                     other = (j * tiles + tile) * ranks + rank
-                    if terms == 5:
+                    if terms == _VON_MISES_TERMS:
                         _add_von_mises(p[own], q[other], sums)
                     else:
                         _add_gaussian(p[own], q[other], sums)

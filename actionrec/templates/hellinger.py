@@ -15,7 +15,7 @@ from actionrec.native.elementary import exp
 from actionrec.native.jit import helper, kernel
 from actionrec.templates.mixtures import MEAN, VARIANCE, WEIGHT, BlockMixtures
 
-ANGLES = ((np.arange(12) + 0.5) * np.pi / 6 - np.pi).astype(np.float32)
+ANGLES = ((np.arange(12) + 0.5) * np.pi / 6 - np.pi).astype(np.float32)  # radians
 MAGNITUDE_EDGES = np.array([-np.inf, 0.4, 0.7, 1.2, 2, 3.4, np.inf], np.float32)  # pixels a frame
 _COSINES, _SINES = np.cos(ANGLES), np.sin(ANGLES)
 _SAMPLING_VARIANCE = np.float32(0.03)  # rad², so that no component hides between two angles
@@ -34,6 +34,7 @@ class RootDensities:
         return RootDensities(self.roots[clips])
 
     def distances(self, templates: "RootDensities") -> Array:
+        """Give the (clips, templates) Hellinger distances, from 0 to 1."""
         return np.sqrt(np.maximum(1 - self.roots @ templates.roots.T, 0))
 
 
@@ -41,7 +42,7 @@ def sample_roots(models: Iterable[BlockMixtures], count: int) -> RootDensities:
     """Sample the root of each of `count` models' densities, on a grid of angles and magnitudes."""
     roots = np.empty(0)
     for n, model in enumerate(models):
-        if not n:
+        if n == 0:
             shape = count, model.count.size, len(ANGLES), len(MAGNITUDE_EDGES) - 1
             roots = np.zeros(shape, np.float32)
         used = np.nonzero(model.count)
@@ -55,7 +56,7 @@ def sample_roots(models: Iterable[BlockMixtures], count: int) -> RootDensities:
 
 @helper
 def _direction_mass(mixture: Array, density: Array, mass: Array) -> None:
-    """The mass of a (components, 3) von Mises mixture at each angle. `density` is scratch."""
+    """Fill in a (components, 3) von Mises mixture's mass at each angle. `density` is scratch."""
     mass[:] = 0
     for c in range(len(mixture)):
         weight = mixture[c, WEIGHT]
@@ -72,7 +73,7 @@ def _direction_mass(mixture: Array, density: Array, mass: Array) -> None:
 
 @helper
 def _magnitude_mass(mixture: Array, mass: Array) -> None:
-    """The mass of a (components, 3) Gaussian mixture between each two of `MAGNITUDE_EDGES`."""
+    """Fill in a (components, 3) Gaussian mixture's mass between each two `MAGNITUDE_EDGES`."""
     mass[:] = 0
     for c in range(len(mixture)):
         weight = mixture[c, WEIGHT]

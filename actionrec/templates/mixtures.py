@@ -11,8 +11,10 @@ from actionrec.motion.sparse import Vectors
 from actionrec.native.jit import helper, kernel
 from actionrec.settings.schema import Model
 
-WEIGHT, MEAN, VARIANCE, _COUNT = range(4)  # of a component. A von Mises concentration is 1/variance
-_VARIANCE_FLOOR = 0.1  # of a new component's variance
+# A component's columns. The count of its samples is kept only while the model is being built.
+# A von Mises component's concentration is 1 / variance.
+WEIGHT, MEAN, VARIANCE, _COUNT = range(4)
+_VARIANCE_FLOOR = 0.1  # the least variance, as a share of a new component's
 
 
 @dataclass(frozen=True)
@@ -20,8 +22,8 @@ class BlockMixtures:
     """A clip's model. Components are ranked by weight times concentration; unused ones weigh 0."""
 
     count: Array  # (rows, columns) vectors seen
-    direction: Array  # (rows, columns, components, 3)
-    magnitude: Array  # (rows, columns, components, 3)
+    direction: Array  # (rows, columns, components, 3) weight, mean and variance, in radians
+    magnitude: Array  # the same, in pixels a frame
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array], settings: Model) -> "BlockMixtures":
@@ -38,14 +40,14 @@ class BlockMixtures:
         return cls(count, direction, magnitude)
 
     def mirrored(self) -> "BlockMixtures":
-        """The model of the clip with left and right exchanged."""
+        """Give the model of the clip with left and right exchanged."""
         direction = self.direction[:, ::-1].copy()
         angle = direction[..., MEAN]
         angle[:] = np.copysign(np.pi, angle) - angle
         return BlockMixtures(self.count[:, ::-1], direction, self.magnitude[:, ::-1])
 
     def on_grid(self, rows: int, columns: int) -> "BlockMixtures":
-        """The model of the clip resized to have this grid, from the nearest blocks."""
+        """Give the model of the clip resized to have this grid, from the nearest blocks."""
         own_rows, own_columns = self.count.shape
         if (own_rows, own_columns) == (rows, columns):
             return self
@@ -59,12 +61,15 @@ class BlockMixtures:
 
 
 def grid_names(settings: Model) -> tuple[str, ...]:
-    """The grids that a clip is modelled on: the frame's own, and one that follows the motion."""
+    """Name the grids that a clip is modelled on: the frame's, and one that follows the motion."""
     return ("fixed", "centred") if settings.centred else ("fixed",)
 
 
 class ModelBuilder:
-    """Feeding a clip's vectors in pieces gives the same models as feeding them whole."""
+    """Builds a clip's model on each grid, from frames whose width and height are `size`.
+
+    Feeding the vectors in pieces gives the same models as feeding them whole.
+    """
 
     def __init__(self, size: tuple[int, int], settings: Model) -> None:
         self._settings, self._size = settings, size
@@ -81,6 +86,7 @@ class ModelBuilder:
         }
 
     def feed(self, vectors: Vectors) -> None:
+        """Update each block's mixtures with the vectors that fall in it, in order."""
         settings, (width, height) = self._settings, self._size
         for view, model in self._views.items():
             x, y = (vectors.x + 0.5) / width, (vectors.y + 0.5) / height
@@ -99,7 +105,7 @@ class ModelBuilder:
             )  # fmt: skip
 
     def arrays(self) -> Arrays:
-        """`<view>/<field of BlockMixtures>`."""
+        """Give the models so far, as arrays named `<grid>/<field of BlockMixtures>`."""
         return {
             f"{view}/{name}": array if name == "count" else array[..., :_COUNT].astype(np.float32)
             for view, model in self._views.items()
@@ -108,7 +114,7 @@ class ModelBuilder:
 
 
 def model_views(arrays: Mapping[str, Array]) -> dict[str, BlockMixtures]:
-    """The inverse of `ModelBuilder.arrays`."""
+    """Turn the arrays of `ModelBuilder.arrays` into a model for each grid's name."""
     return {
         view: BlockMixtures(*(arrays[f"{view}/{n}"] for n in ("count", "direction", "magnitude")))
         for view in ("fixed", "centred")
@@ -125,7 +131,11 @@ def _wrap(angle: float) -> float:
 def _update(
     mixture: Array, x: float, circular: bool, seen: int, alpha: float, beta: float, variance: float
 ) -> None:
-    """Add one sample, the block's `seen`th, to (components, 4) state."""
+    """Add one sample, the block's `seen`th, to a (components, 4) mixture.
+
+    `alpha` is the least learning rate, `beta` the deviations within which a sample matches a
+    component, and `variance` that of a new component.
+    """
     components = len(mixture)
     for c in range(components):
         gap = _wrap(x - mixture[c, MEAN]) if circular else x - mixture[c, MEAN]
@@ -149,6 +159,7 @@ def _update(
             mixture[i, WEIGHT] = mixture[i, _COUNT] / total
     for last in range(1, components):  # an insertion sort, since at most one is out of place
         for i in range(last, 0, -1):
+            # Compare weight / variance, cross-multiplied since an unused variance is zero.
             behind = mixture[i, WEIGHT] * mixture[i - 1, VARIANCE]
             ahead = mixture[i - 1, WEIGHT] * mixture[i, VARIANCE]
             if not mixture[i, _COUNT] or (mixture[i - 1, _COUNT] and behind <= ahead):
@@ -163,7 +174,7 @@ def _feed(
     alpha: float, beta: float, direction_variance: float, magnitude_variance: float,
     count: Array, direction: Array, magnitude: Array,
 ) -> None:  # fmt: skip
-    """`x` and `y` are shares of the grid's sides. Vectors beyond it go to its edge."""
+    """Add vectors at `x` and `y`, as shares of the grid's sides. Those outside go to its edge."""
     rows, columns = count.shape
     for n in range(len(x)):
         row = min(max(int(y[n] * rows), 0), rows - 1)

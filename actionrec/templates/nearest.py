@@ -28,12 +28,12 @@ class View:
 
 
 def candidate_views(settings: Settings) -> list[View]:
-    """The default comes first, and keeps a tie."""
-    both = [("centred",), ("centred", "fixed"), ("fixed",)]
+    """List the views that validation chooses from. The default comes first, and wins a tie."""
+    grid_sets: list[tuple[str, ...]] = [("fixed",)]
+    if settings.model.centred:
+        grid_sets = [("centred",), ("centred", "fixed"), ("fixed",)]
     mirrors = {"auto": (True, False), "on": (True,), "off": (False,)}[settings.classify.mirror]
-    return [
-        View(g, mirror) for mirror in mirrors for g in both[0 if settings.model.centred else 2 :]
-    ]
+    return [View(grids, mirror) for mirror in mirrors for grids in grid_sets]
 
 
 def commonest_grid(grids: Iterable[tuple[int, int]]) -> tuple[int, int]:
@@ -58,7 +58,7 @@ class Templates:
         self._prepared = {name: self._prepare(models, count, name, False) for name in names}
 
     def distances(self, queries: Models, count: int) -> Array:
-        """(views, queries, templates)."""
+        """Give the (views, queries, templates) distances of `count` queries."""
         needs_mirror = any(view.mirror for view in self._views)
         flips = (False, True) if needs_mirror else (False,)
         parts = {
@@ -69,9 +69,8 @@ class Templates:
 
         def under(view: View) -> Array:
             ways = flips if view.mirror else (False,)
-            return np.min(
-                [np.mean([parts[g, f] for g in view.grids], axis=0) for f in ways], axis=0
-            )
+            means = [np.mean([parts[grid, flip] for grid in view.grids], axis=0) for flip in ways]
+            return np.min(means, axis=0)
 
         return np.array([under(view) for view in self._views])
 
@@ -84,9 +83,21 @@ class Templates:
 
 
 def class_scores(distances: Array, labels: Array, classes: int, neighbours: int) -> Array:
-    """Minus the mean distance to each class's nearest templates: (..., classes).
+    """Score each class by minus the mean distance to its `neighbours` nearest templates.
 
     A class's score does not depend on the other classes, so any subset of them can decide again.
+
+    Parameters
+    ----------
+    distances
+        (..., templates).
+    labels
+        (templates,) positions among the classes.
+
+    Returns
+    -------
+    Array
+        (..., classes), with -inf for a class that has no template.
     """
     scores = np.full((*distances.shape[:-1], classes), -np.inf)
     for label in np.unique(labels):

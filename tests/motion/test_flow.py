@@ -1,10 +1,10 @@
 import cv2
 import numpy as np
 import pytest
-from scipy.ndimage import correlate1d, map_coordinates, median_filter
+from scipy.ndimage import correlate1d, map_coordinates, median_filter, sobel
 
 from actionrec.motion import camera
-from actionrec.motion.corners import textured
+from actionrec.motion.corners import _grid_strength, textured
 from actionrec.motion.flow import expand, pyramid_flow
 from actionrec.motion.pyramids import PYRAMIDS
 from actionrec.settings.resolve import SettingOverrides
@@ -79,20 +79,32 @@ def test_grid_corners_agree_with_opencv(stride):
     image = texture(60, 83)
     image[:, 40:] = 90
     rows, columns = 60 // stride, 83 // stride
-    strength = cv2.cornerMinEigenVal(image, 3)[stride // 2 :: stride, stride // 2 :: stride][
-        :rows, :columns
-    ]
+    centres = np.s_[stride // 2 :: stride, stride // 2 :: stride]
+    strength = cv2.cornerMinEigenVal(image, 3)[centres][:rows, :columns]
     expected = strength > 0.001 * strength.max()
     np.testing.assert_array_equal(textured(image, stride)[1:-1, 1:-1], expected[1:-1, 1:-1])
     assert 0.4 < expected.mean() < 0.6
+
+
+@pytest.mark.parametrize("stride", [1, 4, 5])
+def test_corner_strength_equals_its_naive_twin(stride):
+    padded = texture(24, 31)
+    gradients = np.dstack([sobel(padded.astype(float), axis) for axis in (1, 0)])
+    found = np.empty((20 // stride, 27 // stride), np.float32)
+    _grid_strength(padded, stride, found)
+    for cell in np.ndindex(found.shape):
+        y, x = np.multiply(cell, stride) + stride // 2 + 2
+        window = gradients[y - 1 : y + 2, x - 1 : x + 2].reshape(9, 2)
+        assert found[cell] == pytest.approx(np.linalg.eigvalsh(window.T @ window)[0], rel=1e-4)
 
 
 def test_subtracting_and_warping_agree_with_opencv():
     homography = np.array([[1.01, 0.02, 1.5], [-0.01, 0.99, -1.0], [1e-5, -2e-5, 1]])
     grid = np.dstack(np.meshgrid(np.arange(80.0), np.arange(60.0)))
     flow = (cv2.perspectiveTransform(grid, homography) - grid).transpose(2, 0, 1)
-    residual = camera.subtract_camera(np.ascontiguousarray(flow, np.float32), homography)
-    assert np.abs(residual).max() < 1e-4
+    actor = np.random.default_rng(0).normal(size=flow.shape)
+    residual = camera.subtract_camera(np.ascontiguousarray(flow + actor, np.float32), homography)
+    np.testing.assert_allclose(residual, actor, atol=1e-4)
     previous, current = texture(60, 80, 1), texture(60, 80, 2)
     warped = camera.warp_back(previous, current, homography)
     expected = cv2.warpPerspective(

@@ -35,12 +35,35 @@ def test_rest_and_straight_lines_give_zeros(settings):
     assert not any(other.any() for other in others)
 
 
-def test_random_tracks_equal_the_naive_twin_and_mirror_as_stated():
+def naive_kinematics(steps, settings):
+    velocity, times = steps, np.arange(len(steps))
+    if settings.smoothing:
+        windows = (np.exp(-0.5 * ((times - time) / settings.smoothing) ** 2) for time in times)
+        velocity = np.array([np.average(steps, axis=0, weights=window) for window in windows])
+    acceleration = np.gradient(velocity, axis=0)
+    speed = np.linalg.norm(velocity, axis=1, keepdims=True)
+    tangent = velocity / speed
+    across = acceleration - tangent * np.sum(acceleration * tangent, axis=1, keepdims=True)
+    bend = np.linalg.norm(across, axis=1, keepdims=True)
+    normal, curvature = across / bend, bend / speed**2
+    binormal = tangent[:, :1] * normal[:, 1:] - tangent[:, 1:] * normal[:, :1]
+    if not settings.weighted:
+        return np.concatenate([tangent, normal, binormal, curvature / (1 + curvature)], axis=None)
+    squared_weights = speed, bend, bend, bend / (speed + 0.5)
+    values = zip((tangent, normal, binormal, 1), squared_weights, strict=True)
+    return np.concatenate([value * np.sqrt(square) for value, square in values], axis=None)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("smoothing", [0, 1.5])
+def test_random_tracks_equal_the_naive_twin(smoothing, weighted):
+    steps = np.random.default_rng(0).normal(size=(4, 15, 2))
+    settings = Kinematic(smoothing=smoothing, weighted=weighted)
+    expected = [naive_kinematics(track, settings) for track in steps]
+    np.testing.assert_allclose(kinematics(steps, settings), expected, atol=1e-4)
+
+
+def test_a_mirrored_track_has_the_stated_signs():
     velocity = np.random.default_rng(0).normal(size=(15, 2))
-    acceleration, speed = np.gradient(velocity, axis=0), np.linalg.norm(velocity, axis=1)
-    cross = velocity[:, 0] * acceleration[:, 1] - velocity[:, 1] * acceleration[:, 0]
-    np.testing.assert_allclose(parts(velocity)[3], np.abs(cross) / speed**3, rtol=1e-3)
-    weighted = kinematics(velocity[None], Kinematic(smoothing=0))[0]
-    np.testing.assert_allclose(weighted[60:75] ** 2, np.abs(cross) / speed, rtol=1e-3)
     plain, mirrored = kinematics(np.array([velocity, velocity * [-1, 1]]), Kinematic())
     np.testing.assert_allclose(plain * mirror_signs(15), mirrored, atol=1e-6)

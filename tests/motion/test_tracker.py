@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from actionrec.motion.tracker import _advance, _seed
+from actionrec.motion.tracker import _advance, _passing, _seed
 from actionrec.motion.trajectories import _stretch
 
 
@@ -45,6 +45,30 @@ def test_a_step_equals_its_naive_twin(flow_shape, age):
     _advance(paths, spans, age, raw, stabilised, *size, occupied, stride)
     np.testing.assert_allclose(paths, expected[0], atol=1e-4)
     np.testing.assert_equal((spans, occupied), expected[1:])
+
+
+def naive_verdict(path, span, factors):
+    points, stabilised = path[: span + 1, :2] * factors, path[:span, 2:] * factors
+    spread, steps = points.std(axis=0).max(), np.linalg.norm(np.diff(points, axis=0), axis=1)
+    failures = {
+        "short": span < 3,
+        "static": spread < 1,
+        "erratic": spread > 50,
+        "jump": steps.max() > max(20, 0.7 * steps.sum()),
+        "camera": np.linalg.norm(stabilised, axis=1).max() <= 0.7,
+    }
+    return next((name for name, failed in failures.items() if failed), "kept")
+
+
+def test_the_tracks_that_pass_are_those_that_the_naive_twin_keeps():
+    random, factors = np.random.default_rng(0), (1.4, 2.0)
+    steps = random.standard_t(2, (500, 7, 2)) * np.geomspace(0.1, 30, 500)[:, None, None]
+    paths = np.dstack([steps.cumsum(axis=1), random.normal(0, 0.3, steps.shape)]).astype(np.float32)
+    spans = random.integers(1, 7, 500, np.int32)
+    verdicts = [naive_verdict(*track, factors) for track in zip(paths, spans, strict=True)]
+    assert set(verdicts) == {"short", "static", "erratic", "jump", "camera", "kept"}
+    keep = _passing(paths, spans, *factors, 3, 1.0, 0.7)
+    assert keep.tolist() == [verdict == "kept" for verdict in verdicts]
 
 
 def resampled(values, positions):

@@ -66,6 +66,7 @@ def test_taking_tracks_early_changes_none():
         pieces.append(extractor.take())
     extractor.finish()
     pieces.append(extractor.take())
+    assert sum(len(piece) > 0 for piece in pieces) > 3
     np.testing.assert_equal(Tracks.joined(pieces).columns(), tracks_of(frames).columns())
 
 
@@ -117,13 +118,12 @@ def describe(grey, field, point, block):
     settings = Dense(block=block, track_length=2, temporal_cells=1, stillness=0.4)
     describer = histograms.Describer(grey.shape[::-1], settings)
     paths, spans = np.tile(np.float32([*point, 0, 0]), (1, 3, 1)), np.int32([2])
-    (patches, region), sums = describer.place_patches(paths, spans), describer.blank(1)
-    describer.look_at(np.ascontiguousarray(grey), np.ascontiguousarray(field, np.float32), region)
+    (patches, region), sums = describer.place_patches(paths, spans), describer.empty_sums(1)
+    describer.integrate(np.ascontiguousarray(grey), np.ascontiguousarray(field, np.float32), region)
     for step in range(2):
         describer.add(patches, spans, step, sums)
-    return {
-        name: histograms.dequantise(a)[0] for name, a in histograms.quantise(sums, 16).items()
-    }, settings
+    levels = histograms.quantise(sums, 16)
+    return {name: histograms.dequantise(each)[0] for name, each in levels.items()}, settings
 
 
 @pytest.mark.parametrize(("block", "thinning"), [(1, 1), (4, 2)])
@@ -132,11 +132,8 @@ def describe(grey, field, point, block):
 )
 def test_histograms_equal_their_naive_twin(block, thinning, point, corner):
     grey = texture(64, 80)
-    field = (
-        np.random.default_rng(0)
-        .normal(0, 0.6, (2, 64 // thinning, 80 // thinning))
-        .astype(np.float32)
-    )
+    shape = 2, 64 // thinning, 80 // thinning
+    field = np.random.default_rng(0).normal(0, 0.6, shape).astype(np.float32)
     found, _ = describe(grey, field, point, block)
     patch = corner[0] // thinning, corner[1] // thinning, 32 // thinning
     expected = {
@@ -147,6 +144,29 @@ def test_histograms_equal_their_naive_twin(block, thinning, point, corner):
     }
     for name, histogram in expected.items():
         np.testing.assert_allclose(found[name], histogram, atol=3e-4)
+
+
+def test_a_temporal_cell_is_the_mean_over_its_steps_of_the_histograms_along_the_track():
+    random, settings = np.random.default_rng(0), Dense(block=4, track_length=6, temporal_cells=2)
+    greys = [texture(64, 80, seed) for seed in range(6)]
+    paths = random.uniform(0, (80, 64, 1, 1), (3, 7, 4)).astype(np.float32)
+    spans = np.int32([6, 5, 3])
+    describer = histograms.Describer((80, 64), settings)
+    patches, region = describer.place_patches(paths, spans)
+    sums = describer.empty_sums(3)
+    for step, grey in enumerate(greys):
+        describer.integrate(grey, np.zeros((2, 32, 40), np.float32), region)
+        describer.add(patches, spans, step, sums)
+    found = histograms.dequantise(histograms.quantise(sums, 16)["hog"])
+
+    corners = (4 * np.rint(paths[:, :6, :2] / 4).astype(int) - 16).clip(0, (80 - 32, 64 - 32))
+    taken = corners[np.arange(6) < spans[:, None]]
+    np.testing.assert_array_equal(np.multiply(region, 4), [*taken.min(0), *taken.max(0) + 32])
+    for n, span in enumerate(spans):
+        steps = range(span // 2 * 2)  # an odd step is left out
+        each = [naive_histogram(*gradient(greys[i]), *corners[n, i], 32) for i in steps]
+        expected = np.reshape(each, (2, span // 2, -1)).mean(axis=1)
+        np.testing.assert_allclose(found[n], expected.ravel(), atol=3e-4)
 
 
 def test_a_mirrored_frame_gives_the_mirrored_descriptors():
@@ -184,6 +204,42 @@ def test_the_centre_remembers_earlier_frames():
         np.testing.assert_allclose(actor.places(cohort, scale), expected, atol=1e-4)
 
 
+def naive_places(cohort, scale, everyone, memory):
+    points = []  # the frame, weight, x and y of every point of every track
+    for other, (x_factor, y_factor) in everyone:
+        for path, span in zip(other.paths, other.spans, strict=True):
+            weight = np.linalg.norm(path[:span, 2:], axis=1).mean() * x_factor**3
+            for i, (x, y) in enumerate(path[:span, :2]):
+                points.append((other.start + i, weight, x * x_factor, y * y_factor))
+    frames, weights, positions = np.split(np.array(points), [1, 2], axis=1)
+
+    def place(frame, point):
+        faded = np.where(frames <= frame, weights * memory ** np.abs(frame - frames), 0).ravel()
+        centre = np.average(positions, axis=0, weights=faded)
+        spread = np.sqrt(np.average(np.sum((positions - centre) ** 2, axis=1), weights=faded))
+        return (point * scale.factor - centre) / (spread + 5)
+
+    return [
+        np.mean([place(cohort.start + i, path[i, :2]) for i in range(span)], axis=0)
+        for path, span in zip(cohort.paths, cohort.spans, strict=True)
+    ]
+
+
+@pytest.mark.parametrize("memory", [0.0, 0.8])
+def test_places_equal_their_naive_twin(memory):
+    random, actor, everyone = np.random.default_rng(0), Actor(3, memory), []
+    scales = Scale((99, 99), (1.0, 1.0)), Scale((70, 66), (1.4, 1.5))
+    for frame in range(20):  # which takes the ring of sums round more than twice
+        actor.begin(frame)
+        if frame >= 3:
+            paths = random.uniform(0, (60, 60, 3, 3), (4, 4, 4)).astype(np.float32)
+            cohort, scale = Cohort(frame - 3, paths, np.int32([3, 2, 3, 1])), scales[frame % 2]
+            actor.add(cohort, scale)
+            everyone.append((cohort, scale.factor))
+            expected = naive_places(cohort, scale, everyone, memory)
+            np.testing.assert_allclose(actor.places(cohort, scale), expected, atol=1e-4)
+
+
 @pytest.mark.parametrize(
     ("program", "stabilise", "paired", "error"),
     [("DenseTrack", "false", 0.99, 0.001), ("DenseTrackStab", "true", 0.95, 0.02)],
@@ -193,16 +249,8 @@ def test_the_paper_preset_reproduces_the_authors_output(
 ):
     theirs = np.loadtxt(shared(f"reference/person01_boxing_d1.{program}.txt.gz"))
     video = shared("kth/boxing/person01_boxing_d1_uncomp.avi")
-    cli(
-        "extract-flow",
-        video,
-        "-o",
-        tmp_path,
-        "--preset",
-        "paper",
-        "--set",
-        f"dense.stabilise={stabilise}",
-    )
+    options = "--preset", "paper", "--set", f"dense.stabilise={stabilise}"
+    cli("extract-flow", video, "-o", tmp_path, *options)
     cli("export", tmp_path / f"{video.stem}.h5", "--format", "idt", "-o", tmp_path / "out.txt")
     ours = np.loadtxt(tmp_path / "out.txt")
     assert ours.shape[1] == 436

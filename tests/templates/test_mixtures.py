@@ -64,10 +64,28 @@ def test_the_kernel_equals_its_naive_twin():
     )
 
 
+@pytest.mark.parametrize("grid", ["fixed", "centred"])
+def test_each_block_models_the_vectors_that_fall_in_it(grid):
+    some = random_vectors(900)
+    some.centre[:] = 30, 50  # so that some vectors lie beyond the centred grid
+    found = model(some, settings=Model(frame=(), block=40), size=(120, 80))[grid]
+    x, y, steps = some.x + 0.5, some.y + 0.5, some.magnitude * np.exp(1j * some.angle)
+    if grid == "centred":
+        x, y, steps = some.x - 30 + 60, some.y - 50 + 40, steps - some.drift
+    rows, columns = (y // 40).clip(0, 1), (x // 40).clip(0, 2)
+    for row, column in np.ndindex(2, 3):
+        own = steps[(rows == row) & (columns == column)]
+        assert found.count[row, column] == len(own) > 0
+        for mixtures, expected in (
+            (found.direction, naive_mixture(np.angle(own).tolist(), 0.1, True)),
+            (found.magnitude, naive_mixture(np.abs(own).tolist(), 0.25, False)),
+        ):
+            np.testing.assert_allclose(mixtures[row, column, : len(expected)], expected, atol=1e-4)
+
+
 def test_angles_either_side_of_pi_form_one_cluster():
-    weight, mean, variance = model(vectors(np.tile([np.pi - 0.1, 0.1 - np.pi], 100), 1))[
-        "fixed"
-    ].direction[0, 0, 0]
+    angles = np.tile([np.pi - 0.1, 0.1 - np.pi], 100)
+    weight, mean, variance = model(vectors(angles, 1))["fixed"].direction[0, 0, 0]
     assert (weight, abs(mean), variance) == pytest.approx((1, np.pi, 0.01), abs=0.005)
 
 
@@ -90,10 +108,7 @@ def test_known_mixtures_are_recovered():
 
 def test_feeding_in_pieces_equals_feeding_whole():
     whole = random_vectors()
-    pieces = [
-        Vectors(**{k: a[part] for k, a in vars(whole).items()})
-        for part in np.s_[:7, 7:7, 7:1500, 1500:]
-    ]
+    pieces = [whole[part] for part in np.s_[:7, 7:7, 7:1500, 1500:]]
     for view, expected in model(whole, settings=Model()).items():
         np.testing.assert_equal(vars(model(*pieces, settings=Model())[view]), vars(expected))
 
@@ -112,5 +127,7 @@ def test_the_mirrored_model_is_the_model_of_the_mirrored_clip():
     turned = vectors(np.arctan2(np.sin(v.angle), -np.cos(v.angle)), v.magnitude, 99 - v.x, v.y)
     expected = model(turned, settings=settings)["fixed"]
     found = model(v, settings=settings)["fixed"].mirrored()
+    np.testing.assert_array_equal(found.count, expected.count)
+    np.testing.assert_allclose(found.magnitude, expected.magnitude, atol=1e-4)
     used = found.direction[..., 0] > 0
     np.testing.assert_allclose(found.direction[used], expected.direction[used], atol=1e-4)
