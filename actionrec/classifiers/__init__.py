@@ -16,7 +16,7 @@ CLASSIFIERS: dict[str, type[Classifier]] = {
 
 
 def classifier_for(channels: Sequence[Channel], settings: Settings) -> Classifier:
-    """The classifier that suits the form of these channels."""
+    """Choose the classifier that suits the form of these channels."""
     vectors = [channel.name for channel in channels if channel.form != "mixtures"]
     if not vectors:
         return NearestTemplates(settings)

@@ -9,7 +9,7 @@ from actionrec.arrays import Array, Arrays
 from actionrec.features.base import Channel, Features, Shapes
 from actionrec.settings.schema import Settings
 
-DOUBT = "doubt"  # among a fold's details: that of the best class, if the model has any
+DOUBT = "doubt"  # the column of a fold's details that holds `Model.doubt` for the best class
 
 
 @dataclass(frozen=True)
@@ -48,13 +48,16 @@ class Model(Protocol):
         """The name of the classifier that can restore it."""
 
     def scores(self, features: Features) -> Array:
-        """(classes,) for one sample. The highest wins."""
+        """Give one sample's (classes,) scores. The highest wins."""
 
     def doubt(self, features: Features) -> Array:
-        """(classes,) what to take off each score before asking if the sample is known."""
+        """Give (classes,) penalties, to take off the scores before asking if a sample is known.
+
+        The linear model's grow as its channels disagree. The other models' are zero.
+        """
 
     def arrays(self) -> Arrays:
-        """All that `Classifier.restore` needs."""
+        """Give all that `Classifier.restore` needs."""
 
 
 class Classifier(Protocol):
@@ -66,10 +69,13 @@ class Classifier(Protocol):
     def __init__(self, settings: Settings) -> None: ...
 
     def cross_validate(self, examples: Examples, train: Array, test: Array) -> Iterator[FoldScores]:
-        """Fit and test each fold, sharing what work they can. Both sides are (folds, samples)."""
+        """Fit and test each fold, sharing what work they can.
+
+        `train` and `test` are (folds, samples) masks.
+        """
 
     def fit(self, examples: Examples) -> Model:
         """Learn from all the examples."""
 
     def restore(self, arrays: Arrays, shapes: Shapes, classes: int) -> Model:
-        """The model as it was stored. Arrays that do not fit raise `InvalidArrays`."""
+        """Rebuild the model as it was stored. Arrays that do not fit raise `InvalidArrays`."""

@@ -27,11 +27,12 @@ def facing_weights(
     targets
         (rows, classes), positive at each sample's own class and otherwise zero.
     products
-        Of these rows with each other.
+        The inner products of these rows with each other.
 
     Returns
     -------
-    (length, classes) float32 for each channel that has an odd part.
+    Arrays
+        (length, classes) float32 for each channel that has an odd part.
     """
     factors = {name: f for name, f in chosen.factors.items() if table.shapes[name][0] == 2}
     share = sum(factors.values())
@@ -47,7 +48,10 @@ def facing_weights(
 
 
 def facings(kernel: Array, labels: Array) -> Array:
-    """Give each sample the sign, ±1, under which it agrees best with the rest of its class."""
+    """Give each sample the sign, ±1, under which it agrees best with the rest of its class.
+
+    The signs are those of the leading eigenvector of the class's part of the `kernel` matrix.
+    """
     signs = np.ones(len(labels))
     for label in np.unique(labels):
         own = np.flatnonzero(labels == label)

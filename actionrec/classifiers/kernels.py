@@ -23,7 +23,10 @@ _BLOCK_ROWS = 256  # samples that a thread compares with the rest at a time
 
 
 def compare(first: Array, second: Array, kernel: Kernel) -> Array:
-    """The products of (parts, samples, length) vectors part by part, or their χ² distances."""
+    """Compare (parts, n, length) vectors with (parts, m, length) ones.
+
+    The result is (parts, n, m) inner products, or (1, n, m) χ² distances summed over the parts.
+    """
     if kernel == "linear":
         return first @ second.swapaxes(1, 2)
     return np.sum(list(map(chi2_distances, first, second)), axis=0, keepdims=True)
@@ -88,7 +91,7 @@ class KernelWeights:
         return self.kernel if channel in self.weights else "linear"
 
     def matrix(self, comparisons: Comparisons) -> Array:
-        """(samples, other samples)."""
+        """Join the channels' comparisons into one (samples, other samples) kernel matrix."""
         total = sum(self.weights.values())
         joined = sum(
             comparisons[name] * (weight / total / self.scales.get(name, 1))

@@ -6,6 +6,7 @@ are large, so the dual problem is solved, a block of samples at a time (block Ga
 the primal weights are kept up to date. With one block, the first step gives the solution.
 """
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -20,9 +21,9 @@ from actionrec.classifiers.kernels import Comparisons, KernelWeights, between, c
 from actionrec.classifiers.selection import (
     MOST_SAMPLES,
     choose_weights,
-    choosing_rows,
     class_targets,
-    not_too_many,
+    subsample,
+    validation_rows,
 )
 from actionrec.classifiers.table import VectorTable, vector_table
 from actionrec.features.base import Features, Shapes
@@ -32,7 +33,7 @@ from actionrec.threads import in_threads, single_threaded
 
 _BLOCK_ROWS = 1000  # samples solved together, when there are too many to solve at once
 _SWEEPS = 4  # over the blocks. The weights of the last are averaged, which cancels their swing
-_DOUBT = 0.5  # of the deviation among the histograms' scores, by which a class is less sure
+_DOUBT = 0.5  # a class's doubt is this times the standard deviation of the histograms' scores
 _ADMM_STEPS, _ADMM_PENALTY = 25, 0.3  # the penalty suits vectors of unit length
 
 
@@ -57,14 +58,18 @@ class LinearModel:
         return self.doubts(lambda name: features[name][:1].astype(np.float32))[0]
 
     def doubts(self, read: Callable[[str], Array]) -> Array:
-        """(samples, classes): how the histograms disagree on (samples, length) vectors."""
-        votes = [
-            g[0] * (read(name) @ self.weights[name][0]) - g[1:] for name, g in self.gauges.items()
-        ]
+        """Measure how the histograms disagree on each class: (samples, classes).
+
+        `read` gives a channel's even parts, as (samples, length) vectors.
+        """
+        votes = []
+        for name, gauge in self.gauges.items():
+            factor, offsets = gauge[0], gauge[1:]
+            votes.append(factor * (read(name) @ self.weights[name][0]) - offsets)
         return np.std(votes, axis=0) if votes else np.zeros((1, len(self.intercepts)))
 
     def table_scores(self, table: VectorTable, rows: Array) -> Array:
-        """(rows, classes)."""
+        """Give the (rows, classes) scores of a table's rows, reading a block at a time."""
         scores = np.empty((len(rows), len(self.intercepts)))
         for start in range(0, len(rows), _BLOCK_ROWS):
             block = slice(start, start + _BLOCK_ROWS)
@@ -76,7 +81,7 @@ class LinearModel:
         return weights | {"intercepts": self.intercepts}
 
     def _scores(self, read: Callable[[str], Array]) -> Array:
-        """(samples, classes), where `read` gives a channel's (parts, samples, length) vectors."""
+        """Give (samples, classes) scores. `read` gives a channel's (parts, samples, length)."""
         scores, either_way = self.intercepts, np.zeros(1)
         for name, weights in self.weights.items():
             vectors = read(name)
@@ -91,7 +96,7 @@ def _first_parts(table: VectorTable, rows: Array, channel: str) -> Array:
 
 
 def _projected(vectors: Array, weights: Array) -> Array:
-    """(samples, classes), from (parts, samples, length) vectors."""
+    """Give (samples, classes) scores of (parts, samples, length) vectors, from the parts in use."""
     return np.sum(vectors[: len(weights)] @ weights, axis=0)
 
 
@@ -145,8 +150,8 @@ class LinearSvm:
     def _choose(
         self, examples: Examples, solver: "_Solver", train: Array
     ) -> dict[int, KernelWeights]:
-        """The kernel weights of each fold."""
-        choices = choosing_rows(train)
+        """Choose the kernel weights of each fold."""
+        choices = validation_rows(train)
         results = in_threads(
             lambda rows: choose_weights(solver.products(rows), examples, rows, self._settings),
             [rows for rows, _ in choices],
@@ -160,6 +165,8 @@ class LinearSvm:
 
 
 class _Solver:
+    """Fits linear models to any rows of one table."""
+
     def __init__(self, examples: Examples, table: VectorTable) -> None:
         self._examples, self._table = examples, table
         self._all_products = None
@@ -175,28 +182,31 @@ class _Solver:
         return compare_all(self._table, rows, self._examples.channels, "linear")
 
     def solve(self, rows: Array, chosen: KernelWeights) -> LinearModel:
-        model = self._hinge(rows, chosen)
-        some = not_too_many(rows)
-        model = replace(model, gauges=self._gauges(model, some, chosen))
+        """Fit the SVM and its gauges and, if mirror images are to match, the odd parts' weights."""
+        model = self._fit_squared_hinge(rows, chosen)
+        sampled = subsample(rows)
+        model = replace(model, gauges=self._gauges(model, sampled, chosen))
         if chosen.mirror < 1:
             return model
-        targets = class_targets(self._examples.labels[some], self._examples.classes)
-        facing = facing_weights(self._table, some, targets, self.products(some), chosen)
+        targets = class_targets(self._examples.labels[sampled], self._examples.classes)
+        facing = facing_weights(self._table, sampled, targets, self.products(sampled), chosen)
         return replace(model, facing=facing)
 
     def _gauges(self, model: LinearModel, rows: Array, chosen: KernelWeights) -> Arrays:
-        factors, gauges = {name: chosen.factors[name] for name in chosen.weights}, {}
+        """Find what scales and centres each histogram's scores; see `LinearModel.gauges`."""
+        factors = {name: chosen.factors[name] for name in chosen.weights}
+        gauges = {}
         for name, factor in factors.items():
             scale = _DOUBT * sum(factors.values()) / max(factor, 1e-9)
             mean = self._table.read(name, rows, slice(1))[0].mean(axis=0)
             gauges[name] = scale * np.r_[1, mean @ model.weights[name][0]]
         return gauges
 
-    def _hinge(self, rows: Array, chosen: KernelWeights) -> LinearModel:
+    def _fit_squared_hinge(self, rows: Array, chosen: KernelWeights) -> LinearModel:
         """Minimise |shortfalls|² + |weights|² / C, with the intercept as one more weight."""
         labels, classes = self._examples.labels[rows], self._examples.classes
         targets = class_targets(labels, classes)
-        count = 1 if len(rows) <= MOST_SAMPLES else -(-len(rows) // _BLOCK_ROWS)
+        count = 1 if len(rows) <= MOST_SAMPLES else math.ceil(len(rows) / _BLOCK_ROWS)
         # Every block has its share of every class, so that each step helps the others too.
         by_class = np.argsort(labels, kind="stable")
         blocks = [np.sort(by_class[first::count]) for first in range(count)]
@@ -221,9 +231,11 @@ class _Solver:
             for name, gain in gains.items():
                 weights[name] += gain * (vectors[name].swapaxes(1, 2) @ change.astype(np.float32))
 
-        for _ in range(0 if count == 1 else _SWEEPS - 1):
+        sweeps = 1 if count == 1 else _SWEEPS
+        for _ in range(sweeps - 1):
             for number in range(count):
                 step(number)
+        # The last sweep averages the weights as it goes.
         mean_weights = {name: np.zeros_like(array) for name, array in weights.items()}
         mean_intercepts = np.where(np.bincount(labels, minlength=classes), 0.0, -np.inf)
         for number in range(count):
@@ -234,7 +246,7 @@ class _Solver:
         return LinearModel(mean_weights, mean_intercepts)
 
     def _gains(self, chosen: KernelWeights) -> dict[str, Array]:
-        """(parts in use, 1, 1) for each channel: what each part's product is multiplied by."""
+        """Give each channel's factors on its parts' inner products, as (parts in use, 1, 1)."""
         gains = {}
         for name, factor in chosen.factors.items():
             has_odd_part = self._table.shapes[name][0] == 2 and chosen.mirror < 1
@@ -243,6 +255,7 @@ class _Solver:
         return gains
 
     def _inverse(self, rows: Array, vectors: Mapping[str, Array], chosen: KernelWeights) -> Array:
+        """Invert a block's regularised kernel, to which 1 is added for the intercept."""
         if self._all_products is not None:
             products = self.products(rows)
         else:

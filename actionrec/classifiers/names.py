@@ -14,7 +14,7 @@ from actionrec.features.base import embed_words
 
 _SIGNIFICANCE = 0.05  # names count only if they label the training samples better than chance
 _SHARPEST = 100.0  # logits for a unit of cosine, as CLIP has them
-_LOGITS_A_SCORE = 30  # of the names, for a unit of the linear model's score
+_LOGITS_A_SCORE = 30  # so many of the names' logits count as a unit of the linear model's score
 
 
 def as_phrase(label: str) -> str:
@@ -42,13 +42,14 @@ class Names:
         return cls(channel, vectors, np.array(cosines), examples.labels)
 
     def _fitted(self, train: Array) -> tuple[float, Array]:
-        """The names' weight, by how well they alone label these samples, and their mean cosines."""
+        """Give the names' weight, by how well they alone label these samples, and mean cosines."""
         from scipy.special import bdtrc
 
         cosines, labels = self.cosines[train].astype(float), self.labels[train]
         mean = cosines.mean(axis=0)
         right = np.count_nonzero((cosines - mean).argmax(axis=1) == labels)
-        if bdtrc(right - 1, len(labels), 1 / len(self.vectors)) > _SIGNIFICANCE:
+        p_value = bdtrc(right - 1, len(labels), 1 / len(self.vectors))  # of a binomial test
+        if p_value > _SIGNIFICANCE:
             return 0.0, mean
         sharpness = min(calibrate(cosines - mean, labels).sharpness, _SHARPEST)
         return sharpness / _LOGITS_A_SCORE, mean
@@ -56,12 +57,14 @@ class Names:
     def added_to_folds(
         self, scored_folds: Iterator[FoldScores], train: Array
     ) -> Iterator[FoldScores]:
+        """Add the names' scores to each fold's, with a weight fitted to its training samples."""
         for scored in scored_folds:
             weight, mean = self._fitted(train[scored.fold])
             scores = scored.scores + weight * (self.cosines[scored.rows] - mean)
             yield replace(scored, scores=scores, choice=f"{scored.choice}, names {weight:.2g}")
 
     def added_to_model(self, model: LinearModel) -> LinearModel:
+        """Fold the names' scores into a model's weights and intercepts."""
         weight, mean = self._fitted(np.ones(len(self.labels), bool))
         own = model.weights[self.channel] + np.float32(weight) * self.vectors.T
         weights = {**model.weights, self.channel: own}

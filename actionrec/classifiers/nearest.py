@@ -20,8 +20,8 @@ from actionrec.threads import in_threads
 _RECORDED = 5  # nearest templates kept with each prediction
 _BLOCK_CELLS, _MOST_QUERIES = 1 << 18, 32  # grid blocks, and queries, that a thread takes at a time
 _MODELS_IN_MEMORY = 256  # so that a small set is read only once
-_NARROW = 0.01  # a difference of two distances, as a share of their sum
-_TIE = 0.5  # samples
+_NARROW = 0.01  # a win is narrow if two distances differ by about this share of their sum
+_TIE = 0.5  # samples by which a view may trail the best and still tie with it
 _FIELDS = ("count", "direction", "magnitude")
 
 
@@ -80,18 +80,13 @@ class NearestTemplates:
         for fold, found in enumerate(search.found):
             if found:
                 view = search.best_view(fold)
-                yield FoldScores(
-                    fold,
-                    np.concatenate([part.rows for part in found]),
-                    np.concatenate([part.scores[view] for part in found]),
-                    str(search.views[view]),
-                    {
-                        "nearest": np.concatenate([part.names[view] for part in found]),
-                        "nearest_distance": np.concatenate(
-                            [part.distances[view] for part in found]
-                        ),
-                    },
-                )
+                rows = np.concatenate([part.rows for part in found])
+                scores = np.concatenate([part.scores[view] for part in found])
+                details = {
+                    "nearest": np.concatenate([part.names[view] for part in found]),
+                    "nearest_distance": np.concatenate([part.distances[view] for part in found]),
+                }
+                yield FoldScores(fold, rows, scores, str(search.views[view]), details)
 
     def fit(self, examples: Examples) -> TemplateModel:
         everything = np.ones((1, len(examples)), bool)
@@ -135,7 +130,7 @@ class _Found(NamedTuple):
 
 
 class _Search:
-    """Every sample against every template, a block of samples at a time.
+    """Compares every sample with every template, a block of samples at a time.
 
     A block's distances are used at once, by all folds, and dropped: for a fold's test samples they
     give the scores under each view, and for its training samples the votes that choose the view.
@@ -143,14 +138,14 @@ class _Search:
 
     def __init__(self, examples: Examples, train: Array, test: Array, settings: Settings) -> None:
         self._examples, self._train, self._test, self._settings = examples, train, test, settings
-        self._trainers = np.flatnonzero(train.any(axis=0))
+        self._template_rows = np.flatnonzero(train.any(axis=0))
         self._models = lru_cache(_MODELS_IN_MEMORY)(self._read)
-        shapes = (self.model(row, "fixed").count.shape for row in self._trainers.tolist())
+        shapes = (self.model(row, "fixed").count.shape for row in self._template_rows.tolist())
         self.grid = commonest_grid((rows, columns) for rows, columns in shapes)
         self.views = candidate_views(settings)
         self._templates = Templates(
-            lambda n, grid: self.model(int(self._trainers[n]), grid),
-            len(self._trainers),
+            lambda n, grid: self.model(int(self._template_rows[n]), grid),
+            len(self._template_rows),
             self.grid,
             self.views,
             settings,
@@ -158,7 +153,8 @@ class _Search:
 
         self.found: list[list[_Found]] = [[] for _ in train]
         self._right = np.zeros((len(train), len(self.views)))
-        queries = np.flatnonzero(test.any(axis=0) | (len(self.views) > 1))
+        must_choose_view = len(self.views) > 1  # for which the training samples are queries too
+        queries = np.arange(len(examples)) if must_choose_view else np.flatnonzero(test.any(axis=0))
         size = min(max(_BLOCK_CELLS // (self.grid[0] * self.grid[1]), 1), _MOST_QUERIES)
         blocks = [queries[start : start + size] for start in range(0, len(queries), size)]
         results = in_threads(self._block, blocks, examples.cores)
@@ -168,7 +164,7 @@ class _Search:
                 self.found[fold].append(result)
 
     def best_view(self, fold: int) -> int:
-        """The first view that does about as well as any on the fold's training samples."""
+        """Give the first view that does about as well as any on the fold's training samples."""
         right = self._right[fold]
         return int(np.argmax(right >= right.max() - _TIE))
 
@@ -194,8 +190,8 @@ class _Search:
 
     def _tested(self, fold: int, rows: Array, distances: Array) -> _Found:
         examples = self._examples
-        test, train = self._test[fold, rows], self._train[fold, self._trainers]
-        distances, templates = distances[:, test][..., train], self._trainers[train]
+        test, train = self._test[fold, rows], self._train[fold, self._template_rows]
+        distances, templates = distances[:, test][..., train], self._template_rows[train]
         neighbours = self._settings.classify.neighbours
         scores = class_scores(distances, examples.labels[templates], examples.classes, neighbours)
         recorded = min(_RECORDED, self._train.sum(axis=1).min())
@@ -204,14 +200,18 @@ class _Search:
         return _Found(rows[test], scores, examples.names[templates][order], nearest)
 
     def _validated(self, rows: Array, distances: Array) -> Array:
-        """(folds, views): how many training samples are nearest to their class in other groups.
+        """Count, by fold and view, the training samples nearest to their class in other groups.
 
         A narrow win counts little more than a narrow loss, since with few clips a view that
         cannot tell two classes apart, such as a mirror on left and right, can win them all by luck.
         """
         if len(self.views) == 1:
             return np.zeros_like(self._right)
-        labels, groups, templates = self._examples.labels, self._examples.groups, self._trainers
+        labels, groups, templates = (
+            self._examples.labels,
+            self._examples.groups,
+            self._template_rows,
+        )
         is_apart = groups[rows, None] != groups[templates]
         is_own = labels[rows, None] == labels[templates]
         usable = self._train[:, templates]
@@ -224,12 +224,13 @@ class _Search:
 
 
 def _least_in_each_fold(distances: Array, usable: Array) -> Array:
-    """(folds, views, samples): the least distance to a template that the fold may use.
+    """Give the least distance to a template that each fold may use: (folds, views, samples).
 
     `distances` is (views, samples, templates), and `usable` is (folds, templates). Most folds may
     use the nearest of all, so only the others are searched again.
     """
-    nearest, least = distances.argmin(axis=2), np.stack([distances.min(axis=2)] * len(usable))
+    nearest = distances.argmin(axis=2)
+    least = np.stack([distances.min(axis=2)] * len(usable))
     for fold, may_use in enumerate(usable):
         again = ~may_use[nearest]
         least[fold, again] = np.where(may_use, distances[again], np.inf).min(axis=1)

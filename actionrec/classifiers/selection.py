@@ -17,18 +17,18 @@ from actionrec.features.base import Channel
 from actionrec.settings.schema import Classify
 
 MOST_SAMPLES = 2000  # that take part in a choice, since the inverse is cubic in them
-_FOLDS_THAT_CHOOSE_ALONE = 5
+_MOST_CHOICES = 5  # with more folds than this, several share a choice
 _INNER_FOLDS = 5
 _DEFAULT_C, _OTHER_C = 100.0, (3.0,)
 _SHARES = (0.0, 0.1, 0.2, 0.5, 0.7, 0.9)  # tried for an embedding
 _SOFTNESS = 0.05  # a margin of this size counts as about three quarters right
 _STANDARD_ERRORS = 1.5  # by which a candidate must win
 _CHANNEL_STANDARD_ERRORS = 3.0  # for a histogram's weight: of so many, some would win by chance
-_LEAST_GAIN = 0.003  # of the samples, for the same
+_LEAST_GAIN = 0.003  # in accuracy, by which a candidate must also win
 
 
 def class_targets(labels: Array, classes: int) -> Array:
-    """(samples, classes) targets for regression: zero, except at each sample's own class.
+    """Make (samples, classes) targets for regression: zero, except at each sample's own class.
 
     A class's scores grow with its number of samples, so that a rare one would never win. Its
     target therefore falls with the root of that number, from 1 for a class of the mean size.
@@ -38,21 +38,21 @@ def class_targets(labels: Array, classes: int) -> Array:
     return np.diag(heights)[labels]
 
 
-def choosing_rows(train: Array) -> list[tuple[Array, list[int]]]:
-    """The samples on which each choice is made, and the folds that it serves.
+def validation_rows(train: Array) -> list[tuple[Array, list[int]]]:
+    """List the samples on which each choice is made, and the folds that it serves.
 
     Many folds share a choice in sets, each made on the samples that all of that set train on.
     `train` is (folds, samples). At most `MOST_SAMPLES` are taken, evenly.
     """
-    sets = min(len(train), _FOLDS_THAT_CHOOSE_ALONE)
+    sets = min(len(train), _MOST_CHOICES)
     choices = []
     for first in range(sets):
         folds = list(range(first, len(train), sets))
-        choices.append((not_too_many(np.flatnonzero(train[folds].all(axis=0))), folds))
+        choices.append((subsample(np.flatnonzero(train[folds].all(axis=0))), folds))
     return choices
 
 
-def not_too_many(rows: Array) -> Array:
+def subsample(rows: Array) -> Array:
     """Take at most `MOST_SAMPLES` of these rows, evenly."""
     return rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_SAMPLES)).astype(int)]
 
@@ -68,17 +68,17 @@ def choose_weights(
     if not folds:
         return best
     targets = class_targets(labels, examples.classes)[:, np.unique(labels)]
-    rightness = None
-    for key, values in _questions(best, settings, mirrored):
-        if rightness is None:
-            rightness = _held_out_rightness(best, comparisons, targets, folds)
+    accuracy = None
+    for key, values in _open_choices(best, settings, mirrored):
+        if accuracy is None:
+            accuracy = _soft_accuracy(best, comparisons, targets, folds)
         candidates = [_changed(best, key, value) for value in values]
-        results = [_held_out_rightness(each, comparisons, targets, folds) for each in candidates]
+        results = [_soft_accuracy(each, comparisons, targets, folds) for each in candidates]
         winner = int(np.argmax(np.mean(results, axis=1)))
-        gain = results[winner] - rightness
+        gain = results[winner] - accuracy
         errors = _CHANNEL_STANDARD_ERRORS if key in best.weights else _STANDARD_ERRORS
         if gain.mean() > max(errors * gain.std() / len(gain) ** 0.5, _LEAST_GAIN):
-            best, rightness = candidates[winner], results[winner]
+            best, accuracy = candidates[winner], results[winner]
     return best
 
 
@@ -98,7 +98,7 @@ def _default_weights(
 
 
 def _held_out_sets(labels: Array, groups: Array) -> list[Array]:
-    """The rows of each inner fold, without those whose class would have nothing left to learn."""
+    """List each inner fold's rows, without those whose class would have nothing left to learn."""
     if len(np.unique(labels)) < 2:
         return []
     numbers = inner_folds(labels, groups, _INNER_FOLDS)
@@ -109,10 +109,10 @@ def _held_out_sets(labels: Array, groups: Array) -> list[Array]:
     return [rows for rows in sets if len(rows)]
 
 
-def _questions(
+def _open_choices(
     start: KernelWeights, settings: Classify, mirrored: bool
 ) -> Iterator[tuple[str, Sequence[float]]]:
-    """Each open choice in turn, with the values to try."""
+    """Give each choice that the settings leave open, with the values to try."""
     if mirrored and settings.mirror == "auto":
         yield "mirror", (0.0, 0.5)
     for name in start.shares:
@@ -132,10 +132,11 @@ def _changed(old: KernelWeights, key: str, value: float) -> KernelWeights:
     return replace(old, mirror=value) if key == "mirror" else replace(old, c=value)
 
 
-def _held_out_rightness(
+def _soft_accuracy(
     weights: KernelWeights, comparisons: Comparisons, targets: Array, folds: list[Array]
 ) -> Array:
-    """For each held-out sample, near 1 if its own class wins and near 0 if it loses."""
+    """Give each held-out sample a value near 1 if its own class wins, and near 0 if it loses."""
+    # Adding 1 to the kernel gives the regression an intercept.
     inverse = np.linalg.inv(weights.matrix(comparisons) + 1 + np.eye(len(targets)) / weights.c)
     dual, margins = inverse @ targets, []
     for fold in folds:

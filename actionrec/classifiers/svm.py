@@ -18,7 +18,7 @@ from actionrec.classifiers.kernels import (
     compare,
     compare_all,
 )
-from actionrec.classifiers.selection import choose_weights, choosing_rows
+from actionrec.classifiers.selection import choose_weights, validation_rows
 from actionrec.classifiers.table import VectorTable, vector_table
 from actionrec.errors import InvalidArrays
 from actionrec.features.base import Features, Shapes
@@ -69,7 +69,7 @@ class KernelSvm:
             pairs = self._compare(examples, table)
         chosen: dict[int, KernelWeights] = {}
         with single_threaded():
-            for rows, folds in choosing_rows(train):
+            for rows, folds in validation_rows(train):
                 chosen |= dict.fromkeys(folds, self._choose(examples, pairs, rows))
 
         def decide(fold: int) -> FoldScores:
@@ -87,7 +87,7 @@ class KernelSvm:
     def fit(self, examples: Examples) -> SupportVectors:
         with vector_table(examples) as table, single_threaded():
             pairs = self._compare(examples, table)
-            ((rows, _),) = choosing_rows(np.ones((1, len(examples)), bool))
+            ((rows, _),) = validation_rows(np.ones((1, len(examples)), bool))
             weights = self._choose(examples, pairs, rows)
             coefficients, intercepts = fit_svms(
                 weights.matrix(pairs), examples.labels, examples.classes, weights.c
@@ -121,7 +121,22 @@ class KernelSvm:
 
 
 def fit_svms(matrix: Array, labels: Array, classes: int, c: float) -> tuple[Array, Array]:
-    """Coefficients (training samples, classes) and intercepts. An unseen class scores -inf."""
+    """Fit one SVM for each class against the rest.
+
+    Parameters
+    ----------
+    matrix
+        (samples, samples) kernel matrix.
+    labels
+        (samples,) positions among the classes.
+    c
+        The inverse of the regularisation.
+
+    Returns
+    -------
+    coefficients, intercepts
+        (samples, classes) and (classes,). A class with no samples has the intercept -inf.
+    """
     import sklearn
     from sklearn.svm import SVC
 

@@ -16,7 +16,7 @@ _BYTES_IN_MEMORY = 64 << 20  # of one channel; the system's file cache holds wha
 
 
 class VectorTable:
-    """Threads may read it at the same time."""
+    """Holds each channel's vectors as float16, by row. Threads may read it at the same time."""
 
     def __init__(self, examples: Examples, files: dict[str, SpooledTemporaryFile[bytes]]) -> None:
         self._files, self._lock = files, threading.Lock()
@@ -30,7 +30,7 @@ class VectorTable:
                 file.write(vector.data)
 
     def read(self, channel: str, rows: Array, parts: slice = slice(None)) -> Array:
-        """(parts, rows, length) float32, of all the channel's parts or of a run of them."""
+        """Read (parts, rows, length) float32 vectors: all the channel's parts, or a run of them."""
         stored_parts, length = self.shapes[channel]
         wanted = range(stored_parts)[parts]
         vectors = np.empty((len(rows), len(wanted), length), np.float16)

@@ -19,10 +19,10 @@ _FOR_CELLS: list[type[Feature[Any, Any]]] = [TrackCells, VectorCells]
 
 
 def feature_types(settings: Settings) -> list[type[Feature[Any, Any]]]:
-    """The features that these settings combine. The method's own comes first."""
+    """List the features that these settings combine. The method's own comes first."""
     offered = _FEATURES + _FOR_CELLS if settings.task == "timeline" else _FEATURES
     known = {feature.name: feature for feature in offered}
-    own = [] if settings.task == "words" else [settings.method]  # no words describe its motion
+    own = [] if settings.task == "words" else [settings.method]  # words cannot describe motion
     names = dict.fromkeys((*own, *settings.features))
     if unknown := [name for name in names if name not in known]:
         raise UsageError(f"features: {some_of(unknown)} is not one of {some_of(known)}")
@@ -30,12 +30,12 @@ def feature_types(settings: Settings) -> list[type[Feature[Any, Any]]]:
 
 
 def pinned(settings: Settings) -> Settings:
-    """The settings to record, with all that could change under them fixed."""
+    """Give the settings to record, having fixed all that could change, such as a revision."""
     for feature in feature_types(settings):
         settings = feature.pinned(settings)
     return settings
 
 
 def feature_stored_as(kind: str) -> type[Feature[Any, Any]] | None:
-    """The feature whose artifacts are of this kind, if there is one."""
+    """Find the feature whose artifacts are of this kind, if there is one."""
     return next((feature for feature in _FEATURES if feature.kind == kind), None)

@@ -16,8 +16,8 @@ from actionrec.store import kinds
 from actionrec.video.frames import Frame
 
 _VERSION = 3
-_SHARE = 0.2  # of the kernel, unless validation finds better
-_PLACES = (0.5, 0.0, 1.0)  # of successive crops along a frame's longer side
+_SHARE = 0.2  # appearance's share of the kernel, unless validation finds a better one
+_PLACES = (0.5, 0.0, 1.0)  # where successive crops lie along a frame's longer side
 
 
 @dataclass(frozen=True)
@@ -111,6 +111,7 @@ class _Sampler:
         self.lag = stretch + stretch // 2
         self._held: list[Frame] = []
         self._first = 0  # the number of the first frame held
+        # This empty first record stays, so that there is always one to join.
         self._done = [Embeddings(np.zeros(0, int), np.zeros((0, embedder.length), np.float32))]
 
     @property
@@ -139,7 +140,7 @@ class _Sampler:
         self._held, self._first = self._held[length:], self._first + length
 
     def _view(self, frame: Frame, turn: int) -> Array:
-        """Square crops of the middle and of both ends, in turn, so that nothing goes unseen."""
+        """Crop a frame at its middle or either end, by turns, so that nothing goes unseen."""
         corner, size = np.array([frame.corner, frame.size]) / frame.zoom
         crop = size
         if self._embedder.frames >= len(_PLACES) and not self._embedder.in_motion:

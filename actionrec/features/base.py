@@ -38,7 +38,7 @@ class Channel:
 
 
 def embed_words(channels: Sequence[Channel], phrases: Sequence[str]) -> tuple[str, Array] | None:
-    """The name of the first channel that knows words, and the phrases' vectors in its space."""
+    """Give the name of the first channel that knows words, and the phrases' vectors in it."""
     for channel in channels:
         if channel.meanings and (vectors := channel.meanings(phrases)) is not None:
             return channel.name, vectors
@@ -81,25 +81,23 @@ class Feature(Protocol[RowsT, Summary]):
 
     name: ClassVar[str]  # in the settings `method` and `features`
     kind: ClassVar[str]  # of the artifacts that hold its descriptions
-    folder: ClassVar[str]  # that holds them, in a work folder
-    measures_motion: ClassVar[
-        bool
-    ]  # so that it must see an actor through a window that holds still
+    folder: ClassVar[str]  # the subfolder of a work folder that holds them
+    measures_motion: ClassVar[bool]  # if so, it sees an actor through a window that holds still
 
     @property
     def settings(self) -> Settings: ...
 
     @classmethod
     def pinned(cls, settings: Settings) -> Settings:
-        """The settings with all that could change under them fixed, such as a model's revision."""
+        """Fix all that could change under the settings, such as a model's revision."""
 
     @classmethod
     def create(cls, settings: Settings) -> Self | None:
-        """The feature for these settings, or None if it must first be fitted to training clips."""
+        """Make the feature, or give None if it must first be fitted to training clips."""
 
     @classmethod
     def restore(cls, settings: Settings, codebooks: Codebooks) -> Self:
-        """The feature as it was stored. Arrays that do not fit raise `InvalidArrays`."""
+        """Rebuild the feature as it was stored. Arrays that do not fit raise `InvalidArrays`."""
 
     @property
     def codebooks(self) -> Codebooks:
@@ -118,19 +116,19 @@ class Feature(Protocol[RowsT, Summary]):
 
     @property
     def encoder_parameters(self) -> object:
-        """The same, for the step from rows to features, apart from the codebooks."""
+        """All that the step from rows to features depends on, apart from the codebooks."""
 
     def extractor(self, first: Frame) -> Extractor[RowsT]:
-        """An extractor for a stream that begins with this frame."""
+        """Make an extractor for a stream that begins with this frame."""
 
     def moments(self, rows: RowsT) -> Array:
-        """The working frame that each row belongs to."""
+        """Give the number of the working frame that each row belongs to."""
 
     def activity(self, rows: RowsT) -> tuple[Array, float]:
-        """The frames in which the rows move, and the share of a row that each one stands for."""
+        """List a frame for each movement in the rows, and give the share of a row that one is."""
 
     def summarise(self, rows: RowsT) -> Summary:
         """Do the work on some rows that every sample holding them can share."""
 
     def pool(self, size: tuple[int, int]) -> Pool[Summary]:
-        """An empty pool, for a sample whose frames have this width and height."""
+        """Make an empty pool, for a sample whose frames have this width and height."""

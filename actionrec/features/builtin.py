@@ -21,13 +21,13 @@ _DEFINING = (
 
 
 def builtin_path(settings: Settings) -> Path:
-    """Where the codebooks for these descriptor settings are, if any were made."""
+    """Give the path that codebooks for these descriptor settings have, if any were made."""
     values = flatten(settings)
     return FOLDER / f"{fingerprint([values[key] for key in _DEFINING])[:12]}.h5"
 
 
 def builtin_codebooks(settings: Settings) -> Codebooks:
-    """A codebook for each of `fisher.channels`, or none if they have to be fitted."""
+    """Read a codebook for each of `fisher.channels`, or give none if they have to be fitted."""
     path = builtin_path(settings)
     if settings.fisher.codebook == "fit" or not path.exists():
         return {}

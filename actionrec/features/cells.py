@@ -49,13 +49,17 @@ class _Framing(OnGrey[Tracks]):
 
 @dataclass(frozen=True)
 class TrackCells(FisherVectors):
-    """On the actor, only the even part of a vector is kept, to which a mirror image is the same."""
+    """Describes a cell by Fisher vectors in both views.
+
+    In the actor's view only a vector's even part is kept, which a mirror does not change.
+    """
 
     @cached_property
     def _views(self) -> dict[str, FisherVectors]:
-        even_handed = {name: replace(book, focus=0.0) for name, book in self.fitted.items()}
+        # In the frame's view, a track weighs the same however far it is from the centre.
+        unfocused = {name: replace(book, focus=0.0) for name, book in self.fitted.items()}
         return {
-            FRAME: FisherVectors(self.settings, even_handed),
+            FRAME: FisherVectors(self.settings, unfocused),
             ACTOR: FisherVectors(self.settings, self.fitted),
         }
 
@@ -96,6 +100,8 @@ class TrackCells(FisherVectors):
 
 @dataclass(frozen=True)
 class _FirstParts:
+    """A pool that keeps only as many parts of each vector as `shapes` says."""
+
     inner: Pool[Statistics]
     shapes: Shapes
 
@@ -108,7 +114,7 @@ class _FirstParts:
 
 @dataclass(frozen=True)
 class VectorCells(BlockModels):
-    """Each grid's mixtures as the root of their density, which the Hellinger distance compares."""
+    """Describes a cell by the root of each grid's density, as the Hellinger distance uses it."""
 
     @property
     def _names(self) -> Mapping[str, str]:

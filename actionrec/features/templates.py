@@ -84,7 +84,8 @@ class _VectorPool:
     def add(self, summary: Vectors, weight: float = 1.0) -> None:
         """A weight under 1 thins the vectors evenly."""
         if weight < 1:
-            summary = summary[np.diff(np.ceil(np.arange(len(summary) + 1) * weight)) > 0]
+            kept_so_far = np.ceil(np.arange(len(summary) + 1) * weight)
+            summary = summary[np.diff(kept_so_far) > 0]
         self.builder.feed(summary)
 
     def features(self) -> Features:

@@ -28,7 +28,7 @@ Statistics = Mapping[str, Array]  # each channel's sums under its mixture; see `
 
 
 def stored_kinematics(steps: Array, settings: Kinematic) -> Array:
-    """The kinematic descriptor at the precision at which it is stored."""
+    """Compute the kinematic descriptor, rounded to the precision at which it is stored."""
     return kinematics(steps, settings).astype(np.float16)
 
 
@@ -55,8 +55,8 @@ class FisherVectors:
 
     @classmethod
     def restore(cls, settings: Settings, codebooks: Codebooks) -> Self:
-        if odd := set(codebooks) - set(settings.fisher.channels):
-            raise InvalidArrays(f"it has a codebook for '{odd.pop()}', which is not a channel")
+        if unknown := set(codebooks) - set(settings.fisher.channels):
+            raise InvalidArrays(f"it has a codebook for '{unknown.pop()}', which is not a channel")
         fitted: dict[str, Codebook] = {
             name: Codebook.from_arrays(codebooks[name], channels.length(name, settings.dense))
             for name in settings.fisher.channels

@@ -18,22 +18,32 @@ from actionrec.video.picture import Picture
 
 # A network is converted for each size, so pictures are stretched a little to one of a few.
 _ASPECTS = np.array([9 / 16, 3 / 4, 1, 4 / 3, 16 / 9, 5 / 2])
+_SIDE_STEP = 32  # pixels; the sides of a network's input are multiples of it
 _SAME_PERSON = 0.5  # IoU beyond which only the surer of two boxes is kept
 
 
 def detect_people(settings: People, picture: Picture, *, gpu: bool) -> Array:
-    """(n, 4) left, top, right and bottom, in the upright picture's pixels, from left to right."""
-    width, height = picture.size
-    aspect = _ASPECTS[np.abs(np.log(_ASPECTS * height / width)).argmin()]
-    side = settings.size if min(width, height) > 0.75 * settings.size else settings.size * 2 // 3
-    size = 32 * round(side * max(aspect, 1) / 32), 32 * round(side / min(aspect, 1) / 32)
-    run, size = _network(settings, size, gpu)
+    """Find the people in a picture, from left to right.
+
+    The boxes are (n, 4) left, top, right and bottom, in the upright picture's pixels.
+    """
+    run, size = _network(settings, _input_size(picture.size, settings.size), gpu)
     found = run(picture.render(None, size, colour=True)[None])
     scores, centres, sizes = found[:, 0], found[:, 1:3] * picture.size, found[:, 3:] * picture.size
     boxes = np.hstack([centres - sizes / 2, sizes])
     kept = list(cv2.dnn.NMSBoxes(boxes.tolist(), scores.tolist(), settings.threshold, _SAME_PERSON))
     corners = np.hstack([centres - sizes / 2, centres + sizes / 2])[kept]
     return corners[np.argsort(corners[:, 0])].astype(float)
+
+
+def _input_size(picture_size: tuple[int, int], side: int) -> tuple[int, int]:
+    """Choose the width and height at which to detect, with a shorter side of about `side`."""
+    width, height = picture_size
+    aspect = _ASPECTS[np.abs(np.log(_ASPECTS * height / width)).argmin()]
+    if min(width, height) <= 0.75 * side:  # a small picture is enlarged less
+        side = side * 2 // 3
+    across, down = side * max(aspect, 1), side / min(aspect, 1)
+    return _SIDE_STEP * round(across / _SIDE_STEP), _SIDE_STEP * round(down / _SIDE_STEP)
 
 
 @cache
@@ -46,6 +56,7 @@ def _network(settings: People, size: tuple[int, int], gpu: bool) -> tuple[Run, t
 
 
 def _part(label: str, size: tuple[int, int], folder: Path) -> Part:
+    """Load a detector, as a function from one picture to its candidates for the class `label`."""
     import torch
     from transformers import AutoImageProcessor
 
@@ -64,7 +75,7 @@ def _part(label: str, size: tuple[int, int], folder: Path) -> Part:
         size = own_size  # it was trained at one size, whatever the picture's shape
 
     def forward(images: Any) -> Any:
-        """A row for each query: its score, then its centre and size as shares of the picture."""
+        """Give a row for each query: its score, and its centre and size as shares of the image."""
         output = model(pixel_values=prepare(images))
         logits = output.logits[0]
         has_no_object_class = logits.shape[-1] > len(model.config.id2label)

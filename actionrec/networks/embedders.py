@@ -16,6 +16,7 @@ from actionrec.networks.runtime import Part, Run, runner
 from actionrec.settings.schema import Appearance
 
 # A phrase's vector is the mean over these wordings, which steadies it (Radford et al., 2021).
+# The bare phrase is there twice, so that it has half the weight.
 _WORDINGS = ("{}", "{}", "a video of a person doing {}", "a person {}")
 
 _Pooling = Callable[[Any], Any]  # from (frames, 3, height, width) to (frames, length)
@@ -44,7 +45,7 @@ def frame_embedder(settings: Appearance) -> FrameEmbedder:
 
 
 def embed_phrases(settings: Appearance, phrases: Sequence[str]) -> Array:
-    """(phrases, length) unit vectors, in the same space as the frames'."""
+    """Embed phrases as (phrases, length) unit vectors, in the same space as the frames'."""
     run, tokenizer = _phrase_embedder(settings)
     vectors = []
     for phrase in phrases:
@@ -82,6 +83,7 @@ def load_model(auto_class: str, folder: Path) -> tuple[Any, list[str]]:
 
 
 def _vision(frames: int, folder: Path) -> Part:
+    """Load the part of a model that embeds frames, with the pooling that suits its family."""
     import torch
 
     prepare, size = preprocessing(folder)
@@ -117,7 +119,7 @@ def _pooled(forward: Callable[[Any], Any], values: Any) -> Any:
 
 
 def _xclip_pooling(model: Any, frames: int) -> _Pooling:
-    """Each frame's projected class token, after the frames have exchanged messages.
+    """Pool each frame to its projected class token, after the frames have exchanged messages.
 
     These are what X-CLIP gives its last, temporal layer. That layer is left out: it classifies no
     better, and without it the frames of a window can be averaged.
@@ -147,14 +149,13 @@ def _classifiers_pooling(folder: Path, in_motion: bool) -> tuple[Any, _Pooling]:
 
 
 def _text(folder: Path) -> Part:
+    """Load the part of a model that embeds phrases, and note its tokenizer."""
     from tokenizers import Tokenizer
 
     if not (folder / "tokenizer.json").exists():
         raise ValueError("it has no tokenizer.json, so its words cannot be used")
-    model, tokenizer = (
-        load_model("AutoModel", folder)[0],
-        Tokenizer.from_file(str(folder / "tokenizer.json")),
-    )
+    model, _ = load_model("AutoModel", folder)
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     text = model.config.text_config
     tokenizer.enable_truncation(text.max_position_embeddings)
     tokenizer.enable_padding(length=text.max_position_embeddings, pad_id=text.pad_token_id)

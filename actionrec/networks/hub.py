@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 # Settings, vocabularies and weights. No code is fetched, and no pickle, which can hold code.
 _FILES = ["*.json", "*.txt", "*.model", "*.safetensors"]
 _MODULES = ("torch", "torchvision", "transformers", "onnxruntime", "onnxscript")
+_COMMIT_LENGTH = 40  # hexadecimal digits
 
 
 def require_extra(extra: str, *modules: str) -> None:
@@ -41,10 +42,10 @@ class Pretrained:
     revision: str  # the hub's commit, or a hash of the folder's files
 
     def folder(self) -> Path:
-        """Where its files are. Nothing is asked of the network if they are all here."""
+        """Give the folder of its files, which are fetched only if they are not all here."""
         if not os.path.isabs(self.name):
             return _snapshot(self.name, self.revision)
-        if _content(Path(self.name)) != self.revision:
+        if _content_hash(Path(self.name)) != self.revision:
             raise ActionrecError(
                 f"{self.name} no longer holds the model that was recorded. "
                 "Put that one back, or train again"
@@ -56,19 +57,19 @@ class Pretrained:
 def pin(name: str, revision: str = "") -> Pretrained:
     """Fix a model's revision: the one given, or the one already here, or else the hub's latest."""
     if os.path.isabs(name):
-        return Pretrained(name, revision or _content(Path(name)))
-    is_commit = len(revision) == 40
+        return Pretrained(name, revision or _content_hash(Path(name)))
+    is_commit = len(revision) == _COMMIT_LENGTH
     return Pretrained(name, revision if is_commit else _snapshot(name, revision or "main").name)
 
 
-def _content(folder: Path) -> str:
+def _content_hash(folder: Path) -> str:
     files = sorted(path for pattern in _FILES for path in folder.glob(pattern))
     _check_weights(str(folder), [file.name for file in files])
     digest = hashlib.sha256()
     for path in files:
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:40]
+    return digest.hexdigest()[:_COMMIT_LENGTH]
 
 
 def _check_weights(name: str, files: list[str]) -> None:
@@ -80,6 +81,7 @@ def _check_weights(name: str, files: list[str]) -> None:
 
 
 def _snapshot(name: str, revision: str) -> Path:
+    """Find a revision in the hub's cache, or else download it. The folder's name is its commit."""
     from huggingface_hub import constants, snapshot_download
 
     wanted = {"revision": revision, "allow_patterns": _FILES}
@@ -87,7 +89,7 @@ def _snapshot(name: str, revision: str) -> Path:
         here = Path(snapshot_download(name, local_files_only=True, **wanted))
         if all(any(here.glob(each)) for each in ("*.safetensors", "*processor_config.json")):
             return here
-    with _explaining(name), _without_bars():
+    with _explaining_failure(name), _without_bars():
         if constants.HF_HUB_OFFLINE:
             raise ActionrecError(f"the model '{name}' is not downloaded, and HF_HUB_OFFLINE is set")
         files = snapshot_download(name, dry_run=True, **wanted)
@@ -111,7 +113,7 @@ def _without_bars() -> Iterator[None]:
 
 
 @contextmanager
-def _explaining(name: str) -> Iterator[None]:
+def _explaining_failure(name: str) -> Iterator[None]:
     try:
         yield
     except ActionrecError:

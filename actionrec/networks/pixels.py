@@ -35,6 +35,6 @@ def preprocessing(folder: Path) -> tuple[Callable[[Any], Any], tuple[int, int]]:
 
 
 def sample_pictures(count: int, size: tuple[int, int]) -> Array:
-    """(count, height, width, 3) pictures of coloured blobs, on which to compare two networks."""
+    """Draw (count, height, width, 3) pictures of coloured blobs, on which to compare networks."""
     coarse = np.random.default_rng(0).integers(256, size=(count, 6, 6, 3), dtype=np.uint8)
     return np.array([cv2.resize(each, size, interpolation=cv2.INTER_CUBIC) for each in coarse])

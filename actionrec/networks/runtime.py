@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 Run = Callable[[Array], Array]
 
-_VERSION = 1
+_VERSION = 1  # of the conversion; raising it has every network converted again
 _LEAST_COSINE = 0.97  # between a converted network's outputs and the original's
 
 
@@ -71,7 +71,7 @@ def runner(
                 _convert(part, network, quantise)
                 with publishing(facts) as temporary:
                     temporary.write_text(json.dumps(part.facts))
-    if not network.exists():
+    if not network.exists():  # it could not be converted
         return _in_pytorch(_built(source, build), "cpu")
     return Runner(_session(network), json.loads(facts.read_text()))
 
@@ -129,7 +129,8 @@ def _session(network: Path) -> Run:
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3  # errors only
     session = onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
     return lambda values: session.run(None, {"values": values})[0]
 

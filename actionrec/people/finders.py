@@ -17,6 +17,7 @@ from actionrec.video.frames import Frame
 Boxes = Mapping[str, Array]  # by name: left, top, width and height in the upright video's pixels
 
 _LONGEST_GAP = 45  # frames without a box, across which a track is still filled in
+_LEAST_IN_VIEW = 0.25  # the share of a box's width, and of its height, that must be in the picture
 
 
 class Finder(Protocol):
@@ -27,7 +28,7 @@ class Finder(Protocol):
 
 
 def finder_for(settings: Settings, video: Path | None) -> Finder | None:
-    """The finder that the settings ask for, if any. `video` is None for frames with no file."""
+    """Make the finder that the settings ask for, if any. `video` is None if there is no file."""
     people = settings.people
     if people.regions:
         return Regions(people)
@@ -51,17 +52,24 @@ class Regions:
     def __call__(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Boxes]]:
         boxes = {name: np.array(box) for name, box in self.settings.named_regions().items()}
         for count, frame in enumerate(frames):
-            for name, box in () if count else boxes.items():
-                if (box[:2] + box[2:] > np.add(frame.picture.size, 1)).any():
-                    size = "{}x{}".format(*frame.picture.size)
-                    raise ClipError(
-                        f"the region '{name}' does not lie within its {size} frames; give --region"
-                    )
+            if count == 0:
+                _check_regions(boxes, frame)
             yield frame, boxes
 
 
+def _check_regions(boxes: Boxes, frame: Frame) -> None:
+    """Refuse a region that reaches more than a pixel beyond the picture."""
+    width, height = frame.picture.size
+    for name, box in boxes.items():
+        if (box[:2] + box[2:] > (width + 1, height + 1)).any():
+            raise ClipError(
+                f"the region '{name}' does not lie within its {width}x{height} frames; "
+                "give --region"
+            )
+
+
 class GivenBoxes:
-    """Boxes from a table, with short gaps in a track filled in."""
+    """The finder that reads its boxes from a table, and fills in a track's short gaps."""
 
     def __init__(self, table: BoxTable, longest_gap: int = _LONGEST_GAP) -> None:
         self._by_frame: dict[int, dict[str, Array]] = defaultdict(dict)
@@ -75,9 +83,9 @@ class GivenBoxes:
 
 
 def is_in_view(box: Array, frame: Frame) -> bool:
-    """Whether enough of a box is within the picture to follow."""
+    """Say whether enough of a (left, top, width, height) box is in the picture to follow."""
     seen = np.minimum(box[:2] + box[2:], frame.picture.size) - np.maximum(box[:2], 0)
-    return bool((seen > 0.25 * box[2:]).all())
+    return bool((seen > _LEAST_IN_VIEW * box[2:]).all())
 
 
 class Recorded:

@@ -18,13 +18,15 @@ from actionrec.settings.schema import People
 from actionrec.video.frames import Frame
 
 _LOST_SECONDS = 2.5  # without a detection, after which a person who returns is someone new
-_HIDDEN = 0.25  # of a box that another covers, beyond which its flow is not its own
+_HIDDEN = 0.25  # the share of a box that another may cover before its flow is not its own
 _LEAST_OVERLAP = 0.05  # IoU of a match
-_GRID = np.stack(np.meshgrid(np.linspace(0.25, 0.75, 5), np.linspace(0.1, 0.7, 8)), -1).reshape(
-    -1, 2
-)
+# The points that flow follows, as shares of a box's width and height
+_GRID_X, _GRID_Y = np.meshgrid(np.linspace(0.25, 0.75, 5), np.linspace(0.1, 0.7, 8))
+_GRID = np.column_stack([_GRID_X.ravel(), _GRID_Y.ravel()])
 _LEAST_STEP = 0.15  # working pixels; a point that moves less may be the background behind
-# In frames and pixels: speeds change slowly, so that one odd box does not throw a track off.
+_LEAST_MOVING = 0.4  # the share of the points that must move for their box to move
+# motpy's Kalman model, in frames and pixels: a constant velocity and a constant size. Speeds change
+# slowly, so that one odd box does not throw a track off.
 _MOTION = {"order_pos": 1, "dim_pos": 2, "order_size": 0, "dim_size": 2, "q_var_pos": 0.01}
 
 
@@ -33,7 +35,7 @@ class _Person:
     name: str
     seen: float  # the time of the last detection
     box: Array | None  # left, top, right and bottom, while flow can carry it
-    path: dict[int, Array] = field(default_factory=dict)  # its boxes in the frames held, by place
+    path: dict[int, Array] = field(default_factory=dict)  # its boxes in the frames held, by index
 
 
 @dataclass(frozen=True)
@@ -45,20 +47,22 @@ class Follower:
 
     def __call__(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Boxes]]:
         """Frames wait for the next detection, which corrects their boxes and adds newcomers'."""
-        cast = _Cast()
+        identities = _Identities()
         due = -np.inf
         for frame in frames:
             found = None
             if frame.time >= due:
                 due = frame.time + self.settings.interval
                 found = detect_people(self.settings, frame.picture, gpu=self.gpu)
-            cast.step(frame, found)
+            identities.step(frame, found)
             if found is not None:
-                yield from cast.release()
-        yield from cast.release()
+                yield from identities.release()
+        yield from identities.release()
 
 
-class _Cast:
+class _Identities:
+    """The people being followed, and the frames that are held until the next detection."""
+
     def __init__(self) -> None:
         import motpy
 
@@ -78,10 +82,10 @@ class _Cast:
         from motpy import Detection
 
         self._held.append(frame)
-        place = len(self._held) - 1
+        index = len(self._held) - 1
         for track, person in self._people.items():
             if person.box is not None and self._previous and not self._is_hidden(track):
-                person.box = _carried(person.box, self._previous, frame)
+                person.box = _moved_by_flow(person.box, self._previous, frame)
             else:
                 person.box = None
         self._previous = frame
@@ -90,67 +94,74 @@ class _Cast:
                 track.predict()
                 if person.box is not None:
                     track.update(Detection(person.box))
-                person.path[place] = track.box() if person.box is None else person.box
+                person.path[index] = track.box() if person.box is None else person.box
             return
         detections = [Detection(box, feature=_colours(frame, box)) for box in found]
         updates = {track: track.steps_positive for track in self._people}
         self._tracker.step(detections)
         for track in list(self._tracker.trackers):
             if track not in self._people:
-                self._meet(track, frame)
-            elif track.steps_positive > updates[track]:
+                self._add_person(track, frame)
+            elif track.steps_positive > updates[track]:  # it was matched with a detection
                 box = found[np.abs(found - track.box()).sum(axis=1).argmin()]
                 self._correct(self._people[track], box, frame.time)
             else:
                 self._miss(track, frame.time)
 
     def release(self) -> Iterator[tuple[Frame, Boxes]]:
+        """Give the frames that are held, each with its people's boxes."""
         held, self._held = self._held, []
-        for place, frame in enumerate(held):
-            corners = {p.name: p.path.pop(place) for p in self._people.values() if place in p.path}
-            boxes = {who: np.r_[c[:2], c[2:] - c[:2]].round(1) for who, c in corners.items()}
+        for index, frame in enumerate(held):
+            corners = {p.name: p.path.pop(index) for p in self._people.values() if index in p.path}
+            boxes = {who: _as_sized(box).round(1) for who, box in corners.items()}
             yield frame, {who: box for who, box in boxes.items() if is_in_view(box, frame)}
 
     def _is_hidden(self, track: Any) -> bool:
         own = track.box()
-        others = np.array(
-            [other.box() for other in self._people if other is not track] or [0 * own]
-        )
+        others = np.array([other.box() for other in self._people if other is not track])
+        if not len(others):
+            return False
         shared = np.minimum(others[:, 2:], own[2:]) - np.maximum(others[:, :2], own[:2])
         covered = shared.clip(0).prod(axis=1).max() / max((own[2:] - own[:2]).prod(), 1)
         return bool(covered > _HIDDEN)
 
-    def _meet(self, track: Any, frame: Frame) -> None:
+    def _add_person(self, track: Any, frame: Frame) -> None:
         """Name a newcomer, and follow it back through the frames that are held."""
         self._named += 1
         box = track.box()
         track.feature = _colours(frame, box)
         self._people[track] = person = _Person(str(self._named), frame.time, box)
-        for place in reversed(range(len(self._held))):
-            person.path[place] = box
-            if place:
-                box = _carried(box, self._held[place], self._held[place - 1])
+        for index in reversed(range(len(self._held))):
+            person.path[index] = box
+            if index:
+                box = _moved_by_flow(box, self._held[index], self._held[index - 1])
 
     def _correct(self, person: _Person, box: Array, time: float) -> None:
         """Spread the difference from the detected box over the frames since the last one."""
         last = len(self._held) - 1
-        error = box - (person.path.get(last - 1, box) if person.box is None else person.box)
-        for place in person.path:
-            person.path[place] = person.path[place] + error * (place + 1) / (last + 1)
+        expected = person.path.get(last - 1, box) if person.box is None else person.box
+        error = box - expected
+        for index in person.path:
+            person.path[index] = person.path[index] + error * (index + 1) / (last + 1)
         person.path[last] = person.box = box
         person.seen = time
 
     def _miss(self, track: Any, time: float) -> None:
+        """Carry on a person whom the detector missed, or drop one who is long lost or has left."""
         person = self._people[track]
         person.path[len(self._held) - 1] = track.box() if person.box is None else person.box
-        if time - person.seen > _LOST_SECONDS or not is_in_view(
-            np.r_[track.box()[:2], track.box()[2:] - track.box()[:2]], self._held[-1]
-        ):
+        is_lost = time - person.seen > _LOST_SECONDS
+        if is_lost or not is_in_view(_as_sized(track.box()), self._held[-1]):
             self._tracker.trackers.remove(track)
             del self._people[track]
 
 
-def _carried(box: Array, before: Frame, after: Frame) -> Array:
+def _as_sized(box: Array) -> Array:
+    """Turn left, top, right and bottom into left, top, width and height."""
+    return np.r_[box[:2], box[2:] - box[:2]]
+
+
+def _moved_by_flow(box: Array, before: Frame, after: Frame) -> Array:
     """Move a box by the median flow of its middle: of the points that move, if enough do."""
     left, top, right, bottom = before.place(box)
     points = (_GRID * [right - left, bottom - top] + [left, top]).astype(np.float32)
@@ -159,14 +170,15 @@ def _carried(box: Array, before: Frame, after: Frame) -> Array:
     )
     steps = (moved - points)[is_found.ravel() > 0]
     moving = steps[np.hypot(*steps.T) > _LEAST_STEP]
-    if len(moving) < 0.4 * len(points):
+    if len(moving) < _LEAST_MOVING * len(points):
         return box
     return box + np.tile(np.median(moving, axis=0), 2) / before.zoom
 
 
 def _colours(frame: Frame, box: Array) -> Array:
-    """The root of a colour histogram of the middle of a box, by which people are told apart."""
+    """Give the root of the colour histogram of a box's middle, by which people are told apart."""
     left, top, right, bottom = box.tolist()
     middle = left + (right - left) / 4, top, (right - left) / 2, bottom - top
     image = frame.picture.render(middle, (8, 32), colour=True)
-    return np.sqrt(cv2.calcHist([image], [0, 1, 2], None, [4] * 3, [0, 256] * 3).ravel() + 0.1)
+    counts = cv2.calcHist([image], [0, 1, 2], None, histSize=[4, 4, 4], ranges=[0, 256] * 3)
+    return np.sqrt(counts.ravel() + 0.1)

@@ -14,21 +14,22 @@ _WINDOW = np.array([1.5, 1.0]) / ACTOR_SHARE  # width and height, in lengths of 
 _MOST_ZOOM = 8.0
 _LEAST_SIDE = 48  # pixels of a view, which a descriptor's patch must fit in
 _MARGIN = 0.1  # of the actor's length, around its box, in which tracks may still start
-_LEAD = 0.25  # of a new window's width, by which it lies ahead of an actor that left the last one
+_LEAD = 0.25  # of its spare width, by which a new window lies ahead of an actor who left the last
 _GROWTH = 1.6  # by which an actor's length may change before the view is scaled again
 _CLOSE_UP = 1.2  # lengths of the actor, along each side of a view that moves with it
 
 
 def view_size(length: int) -> tuple[int, int]:
-    """The width and height of the view of an actor who is `length` pixels long in it."""
+    """Give the width and height of the view of an actor who is `length` pixels long in it."""
     width, height = np.rint(length * _WINDOW).astype(int).tolist()
     return width, height
 
 
 def region_view(frame: Frame, box: Array, video: Video) -> Frame:
-    """A region as a video of its own, within the working sizes."""
+    """Cut a (left, top, width, height) region out as a frame of its own, at a working size."""
     side = box[2:].min()
-    return _view(frame, box, max(min(side, video.max_size or side), video.min_size) / side)
+    working_side = max(min(side, video.max_size or side), video.min_size)
+    return _view(frame, box, working_side / side)
 
 
 def _view(frame: Frame, box: Array, zoom: float) -> Frame:
@@ -39,14 +40,17 @@ def _view(frame: Frame, box: Array, zoom: float) -> Frame:
 
 
 def _corners(boxes: Array) -> Array:
-    """Left, top, right and bottom, from left, top, width and height."""
+    """Turn left, top, width and height into left, top, right and bottom."""
     return np.concatenate([boxes[..., :2], boxes[..., :2] + boxes[..., 2:]], axis=-1)
 
 
 def actor_extractor(
     feature: Feature[Any, Any], frame: Frame, box: Array, length: int
 ) -> Extractor[Rows]:
-    """An extractor to be fed whole frames with everyone's boxes, the actor's own first."""
+    """Make an extractor of one actor, whose box's longer side is scaled to `length` pixels.
+
+    It is to be fed whole frames with everyone's boxes, the actor's own first.
+    """
     kind = _InShots if feature.measures_motion else _CloseUp
     return kind(feature, frame, box, length)
 
@@ -101,8 +105,10 @@ class _InShots:
         self._show(frame, boxes)
         seen = _corners(boxes[0]).clip(0, np.tile(frame.picture.size, 2))
         window = _corners(self._window)
+        # For x and y: 1 if the actor has passed the window's far edge, and -1 if the near one.
         leaving = (seen[2:] > window[2:] + 1).astype(int) - (seen[:2] < window[:2] - 1)
-        if leaving.any() or not 1 / _GROWTH < boxes[0, 2:].max() / self._scaled_for < _GROWTH:
+        growth = boxes[0, 2:].max() / self._scaled_for
+        if leaving.any() or not 1 / _GROWTH < growth < _GROWTH:
             self.finish()
             self._done.append(self._taken())
             self._begin(frame, boxes[0], leaving * [_LEAD, 0])
@@ -117,6 +123,7 @@ class _InShots:
         return type(parts[0]).joined(parts)
 
     def _begin(self, frame: Frame, box: Array, lead: Array) -> None:
+        """Start a shot. `lead` moves the window off the actor, by shares of the room around it."""
         self._scaled_for = float(box[2:].max())
         self._zoom = min(self._length / self._scaled_for, _MOST_ZOOM)
         size = np.minimum(self._length * _WINDOW / self._zoom, frame.picture.size)
@@ -133,5 +140,6 @@ class _InShots:
         self._inner.feed(view._replace(actor=actor), people)
 
     def _taken(self) -> Rows:
+        """Take the shot's rows, with their frames counted from the start of the first shot."""
         rows = self._inner.take()
         return replace(rows, frame=rows.frame + self._first)

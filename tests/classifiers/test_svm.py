@@ -5,7 +5,7 @@ from sklearn.svm import SVC
 
 from actionrec.classifiers.base import Examples
 from actionrec.classifiers.kernels import KernelWeights, compare
-from actionrec.classifiers.selection import choose_weights
+from actionrec.classifiers.selection import _soft_accuracy, choose_weights
 from actionrec.classifiers.svm import fit_svms
 from actionrec.features.base import Channel
 from actionrec.fisher.chi2 import chi2_distances
@@ -77,3 +77,17 @@ def test_appearance_is_weighted_by_its_use():
         return chosen(vectors).shares["appearance"]
 
     assert share(0, 1.5) > 0.3 >= share(3, 0)
+
+
+def test_held_out_scores_from_one_inverse_equal_those_from_refitting():
+    vectors, targets = unit_vectors(2).astype(float), np.eye(3)[LABELS]
+    folds = [np.arange(first, 60, 4) for first in range(4)]
+    kernel, margins = vectors[0] @ vectors[0].T + 1, []
+    for fold in folds:
+        rest = np.setdiff1d(np.arange(60), fold)
+        dual = np.linalg.solve(kernel[np.ix_(rest, rest)] + np.eye(45) / 10, targets[rest])
+        for scores, label in zip(kernel[np.ix_(fold, rest)] @ dual, LABELS[fold], strict=True):
+            margins.append(scores[label] - np.delete(scores, label).max())
+    weights = KernelWeights("linear", {"hof": 1}, {}, 0, 10, {})
+    found = _soft_accuracy(weights, {"hof": compare(vectors, vectors, "linear")}, targets, folds)
+    np.testing.assert_allclose(found, 0.5 + 0.5 * np.tanh(np.array(margins) / 0.1), atol=1e-6)

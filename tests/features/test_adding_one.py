@@ -25,6 +25,5 @@ def test_one_module_and_one_line_add_a_feature_to_every_command(tmp_path, monkey
     recognizer = actionrec.load(tmp_path / "r.h5")
     assert recognizer.predict(clip("light", 9), keep=1).label == "light"
     options = actionrec.DetectOptions(keep=1)
-    assert [each.label for each in actionrec.detect(recognizer, clip("dark", 9), options)] == [
-        "dark"
-    ]
+    segments = actionrec.detect(recognizer, clip("dark", 9), options)
+    assert [each.label for each in segments] == ["dark"]
