@@ -1,6 +1,7 @@
 """An artifact: an HDF5 file of plain, checksummed arrays that says what it is and what made it."""
 
 import hashlib
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -20,17 +21,15 @@ from actionrec.store.atomic import publishing
 from actionrec.store.kinds import KINDS
 
 FORMAT_VERSION = 2
-_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+_SIGNATURE = b"\x89HDF\r\n\x1a\n\x02"  # HDF5's, followed by the superblock version that we write
 _LIBRARY_VERSIONS = ("v108", "v108")  # the oldest that checksums its metadata
 _TEXT = h5py.string_dtype()
 _CHUNK_BYTES = 1 << 18
-_HDF5_ERRORS = (
-    OSError,
-    KeyError,
-    RuntimeError,
-    TypeError,
-    ValueError,
-)  # as h5py reports a broken file
+_EMPTY_CHUNK_ROWS = 256  # in a chunk of a growing array that starts with no rows
+# h5py reports a broken file with any of these.
+_HDF5_ERRORS = (OSError, KeyError, RuntimeError, TypeError, ValueError)
+# How msgspec reports a setting, or a choice for one, that the schema does not have.
+_UNKNOWN_SETTING = ("Object contains unknown field", "Invalid enum value")
 # Files are read unlocked, since cluster file systems often have no locks. HDF5 refuses that for a
 # file that the caller has open in the usual way, unless it goes through another driver.
 _UNLOCKED = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
@@ -42,13 +41,13 @@ _WITH_GROUPS.set_char_encoding(h5py.h5t.CSET_UTF8)
 
 
 def fingerprint(*parts: object) -> str:
-    """A hash of settings, other fingerprints, and anything else that JSON can hold."""
+    """Hash settings, other fingerprints, and anything else that JSON can hold."""
     return hashlib.sha256(msgspec.json.encode([1, *parts])).hexdigest()[:32]
 
 
 @dataclass(frozen=True)
 class Header:
-    """What every artifact says of itself."""
+    """The attributes that every artifact has: what it holds, and what it was made from."""
 
     kind: str
     fingerprint: str
@@ -72,6 +71,7 @@ class Writer:
         self._notes: dict[str, object] = {}
 
     def note(self, **attributes: object) -> None:
+        """Set attributes of the file, which `Reader.notes` gives back."""
         self._notes |= attributes
 
     def seal(self) -> None:
@@ -98,17 +98,17 @@ class Writer:
 
     def _create(self, name: str, array: Array, *, growing: bool) -> h5py.h5d.DatasetID:
         """Write a new array. h5py's own `create_dataset` takes longer than a clip's arrays do."""
-        layout, longest = h5py.h5p.create(h5py.h5p.DATASET_CREATE), array.shape
+        layout, max_shape = h5py.h5p.create(h5py.h5p.DATASET_CREATE), array.shape
         layout.set_obj_track_times(False)  # so that equal contents give equal files
         if array.size or (growing and all(array.shape[1:])):
             # Equal chunks that the first rows fill, so that a short clip wastes no space.
-            pieces = -(-array.nbytes // _CHUNK_BYTES)
-            rows = -(-len(array) // pieces) if pieces else 256
+            chunks = math.ceil(array.nbytes / _CHUNK_BYTES)
+            rows = math.ceil(len(array) / chunks) if chunks else _EMPTY_CHUNK_ROWS
             layout.set_chunk((rows, *array.shape[1:]))
             layout.set_fletcher32()
-            longest = (h5py.h5s.UNLIMITED, *array.shape[1:]) if growing else longest
+            max_shape = (h5py.h5s.UNLIMITED, *array.shape[1:]) if growing else max_shape
         kind = h5py.h5t.py_create(array.dtype, logical=True)
-        space = h5py.h5s.create_simple(array.shape, longest)
+        space = h5py.h5s.create_simple(array.shape, max_shape)
         dataset = h5py.h5d.create(self._file.id, name.encode(), kind, space, layout, _WITH_GROUPS)
         dataset.write(h5py.h5s.ALL, h5py.h5s.ALL, np.ascontiguousarray(array))
         if name in self._units:
@@ -129,9 +129,8 @@ class Reader:
             array = np.empty(dataset.shape, dataset.dtype)
             if array.size:
                 dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, array)
-        return (
-            np.char.decode(array, "utf-8", "surrogateescape") if array.dtype.kind == "S" else array
-        )
+        is_text = array.dtype.kind == "S"
+        return np.char.decode(array, "utf-8", "surrogateescape") if is_text else array
 
     @cached_property
     def notes(self) -> dict[str, Any]:
@@ -139,7 +138,8 @@ class Reader:
         with _explaining_damage(self.path):
             notes = _plain(self._file.attrs)
             checksum = notes.pop("checksum", None)
-            if (checksum or notes["format_version"] > 1) and checksum != _checksum(notes):
+            needs_checksum = checksum or notes["format_version"] > 1
+            if needs_checksum and checksum != _checksum(notes):
                 raise ValueError("its settings or attributes fail their checksum")
             return notes | {"settings": msgspec.json.decode(notes["settings"])}
 
@@ -150,10 +150,19 @@ class Reader:
         with _explaining_damage(self.path):
             if self.notes["format_version"] == 1:
                 stored = version1.settings(stored)
-            return msgspec.convert(stored, Settings)
+            try:
+                return msgspec.convert(stored, Settings)
+            except msgspec.ValidationError as error:
+                # Version 1 has no checksum, so there an unknown name can only be damage.
+                if self.notes["format_version"] > 1 and str(error).startswith(_UNKNOWN_SETTING):
+                    raise ActionrecError(
+                        f"{self.path} was written by a newer actionrec, with a setting that this "
+                        f"one does not know ({error}). Upgrade actionrec"
+                    ) from error
+                raise
 
     def layout(self, group: str = "/") -> dict[str, tuple[tuple[int, ...], str]]:
-        """The shape and type of every array in a group and below it, named from there."""
+        """Give the shape and type of every array under a group, by its path from that group."""
         with _explaining_damage(self.path):
             datasets = {name: self._file[f"{group}/{name}"] for name in self._names(group)}
             return {
@@ -162,7 +171,7 @@ class Reader:
             }
 
     def group(self, group: str = "/") -> Arrays:
-        """Every array in a group and below it, named from there."""
+        """Read every array under a group, keyed by its path from that group."""
         return {name: self[f"{group}/{name}"] for name in self._names(group)}
 
     def _names(self, group: str) -> list[str]:
@@ -178,13 +187,14 @@ class Reader:
         return names
 
     def count(self, name: str) -> int:
+        """Give the number of rows in an array, without reading it."""
         with _explaining_damage(self.path):
             return len(self._file[name])
 
     def pieces(
         self, names: Iterable[str], rows: int = 16_384, *, first: int = 0
     ) -> Iterator[Arrays]:
-        """Equally long arrays, `rows` at a time. Empty ones give one empty piece."""
+        """Read equally long arrays `rows` at a time. Empty arrays give one empty piece."""
         with _explaining_damage(self.path):
             datasets = {name: self._file[name] for name in names}
             for start in range(first, max(1, *map(len, datasets.values())), rows):
@@ -270,12 +280,13 @@ class Status:
 
 
 def status(path: Path, header: Header) -> Status:
-    """How a file stands to the artifact that belongs there. A foreign file is refused."""
+    """Compare a file with the artifact that `header` describes. A foreign file is refused."""
     try:
         stat = path.stat()
     except (FileNotFoundError, NotADirectoryError):
         return Status("missing")
-    found, state = _look(path, header.kind, (stat.st_ino, stat.st_size, stat.st_ctime_ns))
+    file_version = stat.st_ino, stat.st_size, stat.st_ctime_ns
+    found, state = _stored_status(path, header.kind, file_version)
     return state if found in (header.fingerprint, None) else Status("stale")
 
 
@@ -283,7 +294,7 @@ def status(path: Path, header: Header) -> Status:
 class _Attributes:
     """A file's single-valued attributes, read in a third of the time that `h5py.File` takes.
 
-    A rerun with nothing to do is little but this.
+    A rerun with nothing to do spends most of its time reading these.
     """
 
     file: h5py.h5f.FileID
@@ -298,8 +309,11 @@ class _Attributes:
 
 
 @lru_cache(maxsize=1 << 18)
-def _look(path: Path, kind: str, version: tuple[int, ...]) -> tuple[str | None, Status]:
-    """Chained stages ask about a file several times. It is opened once for each `version`."""
+def _stored_status(path: Path, kind: str, version: tuple[int, ...]) -> tuple[str | None, Status]:
+    """Read a file's fingerprint, which is None if it is damaged, and its status.
+
+    Chained stages ask about a file several times, so the answer is cached for each `version`.
+    """
     remedy = ". Move it or choose another output"
     try:
         attributes = _Attributes(h5py.h5f.open(bytes(path), h5py.h5f.ACC_RDONLY, _UNLOCKED))
@@ -341,4 +355,4 @@ def _may_be_ours(path: Path) -> bool:
     if path.is_dir():
         return False
     with path.open("rb") as file:
-        return (_SIGNATURE + b"\x02").startswith(file.read(len(_SIGNATURE) + 1))
+        return _SIGNATURE.startswith(file.read(len(_SIGNATURE)))

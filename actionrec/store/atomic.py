@@ -15,7 +15,7 @@ _TEMPORARY = re.compile(r"(\.actionrec-[0-9a-f]{12})-[0-9a-f]{8}\.tmp")
 
 
 def _prefix(path: Path) -> str:
-    """A hash, since a clip's own name may already be as long as a name can be."""
+    """Start a temporary name with a hash, since the real name may be as long as a name can be."""
     return f".actionrec-{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:12]}"
 
 
@@ -66,7 +66,7 @@ def refuse_existing(path: Path, *, force: bool) -> None:
 
 @contextmanager
 def new_file(path: Path, *, force: bool) -> Iterator[Path]:
-    """`publishing` for pictures and exports, which carry no mark that would prove them ours."""
+    """Publish a picture or an export. Nothing proves an old one ours, so it needs `force`."""
     refuse_existing(path, force=force)
     with publishing(path) as temporary:
         yield temporary

@@ -31,10 +31,10 @@ class Index:
     """A stage folder's clips, settings and plan, and the fingerprint of each clip's file."""
 
     folder: Path
-    kind: str  # of the clips' artifacts
+    kind: str  # the kind of the clips' artifacts
     settings: Settings
     dataset: Dataset
-    fingerprints: list[str]  # that each clip's artifact must have
+    fingerprints: list[str]  # the one that each clip's artifact must have
     plan: Arrays = field(default_factory=dict)  # folds and codebooks, where a stage has them
     as_stored: str = ""  # the fingerprint of the settings in the file that it was read from
 
@@ -61,7 +61,7 @@ class Index:
         return Source(self.path(n), self.kind, self.fingerprints[n])
 
     def failures(self, wanted: Iterable[int] | None = None) -> dict[int, str]:
-        """Why clips failed. Clips that were never finished are an error, which names them."""
+        """Give the cause of each failed clip, by position. Unfinished clips raise an error."""
         failed, unfinished = {}, []
         for n in range(len(self.clips)) if wanted is None else wanted:
             found = status(self.path(n), self.header(n))
@@ -77,7 +77,7 @@ class Index:
         return failed
 
     def fingerprint(self, clip_fields: Sequence[str]) -> str:
-        """Of everything here, with these fields of the clips."""
+        """Hash the settings, the plan, the clips' fingerprints and these fields of the clips."""
         clips = [[getattr(clip, name) for name in clip_fields] for clip in self.clips]
         plan = {name: array.tolist() for name, array in self.plan.items()}
         return fingerprint(
@@ -85,7 +85,7 @@ class Index:
         )
 
     def write(self) -> None:
-        """Every shard writes the same whole index. One that is already right is left alone."""
+        """Store the index, unless it is up to date. Every shard writes the same whole index."""
         path = self.folder / INDEX_NAME
         columns = {name: [getattr(clip, name) for clip in self.clips] for name in _CLIP_FIELDS}
         header = Header(f"{self.kind} index", self.fingerprint(_CLIP_FIELDS), self.settings)
@@ -111,7 +111,7 @@ class Source:
 
 
 def made_by(kind: str, settings: Settings) -> dict[str, object]:
-    """The sections that an artifact of this kind depends on."""
+    """Pick the sections of the settings that an artifact of this kind depends on."""
     sections = KINDS[kind].sections if kind in KINDS else settings.__struct_fields__
     return {name: getattr(settings, name) for name in sections}
 
@@ -142,8 +142,8 @@ def read_index(folder: Path) -> Index:
 
 
 def earlier_index(folder: Path, kind: str) -> Index | None:
-    """What an output folder held before, if that can be read. Another stage's folder is refused."""
-    status(folder / INDEX_NAME, Header(f"{kind} index", ""))
+    """Read an output folder's old index, if it has a readable one. Another stage's is refused."""
+    status(folder / INDEX_NAME, Header(f"{kind} index", ""))  # raises if it is of another kind
     try:
         return read_index(folder)
     except ActionrecError:
@@ -151,7 +151,7 @@ def earlier_index(folder: Path, kind: str) -> Index | None:
 
 
 def index_above(path: Path) -> tuple[Index, int] | None:
-    """The index that lists a clip's artifact, and the clip's position there."""
+    """Find the index that lists a clip's artifact, and the clip's position there."""
     path = path.absolute()
     for folder in path.parents:
         if (folder / INDEX_NAME).is_file():

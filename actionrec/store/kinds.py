@@ -15,9 +15,9 @@ EMBEDDED = "embedded clips"  # the folder that `embed` makes, which holds one fo
 class Kind:
     """What is known of one kind of artifact."""
 
-    command: str
-    sections: tuple[str, ...] = ()  # of the settings, from every stage up to this one
-    units: dict[str, str] = field(default_factory=dict)
+    command: str  # the command that makes it
+    sections: tuple[str, ...] = ()  # the settings that it depends on, through every earlier stage
+    units: dict[str, str] = field(default_factory=dict)  # by the name of an array
 
 
 _FRAMES = {"frame": "working frames from 0", "times": "s", "numbers": "decoded frames from 0"}

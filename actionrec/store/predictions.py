@@ -23,7 +23,7 @@ class Origins:
 
     clips: list[Clip]  # all of them, including those that were only trained on
     train: Array  # (folds, clips) whether a fold trained on a clip
-    folders: list[str]  # of the features, relative to the predictions file's folder
+    folders: list[str]  # the features' folders, relative to the predictions file's folder
     fingerprints: list[str]  # of each clip's features in the first of those folders
 
 
@@ -32,16 +32,16 @@ class Predictions:
     """The results of an experiment on clips. Most arrays have a row for each test of a clip."""
 
     header: Header
-    classes: Array
-    clip: Array
-    label: Array
+    classes: Array  # (classes,) names, sorted
+    clip: Array  # the id of the tested clip
+    label: Array  # its true class name
     fold: Array  # a position in `fold_names`
-    predicted: Array  # empty where there is a problem
+    predicted: Array  # a class name, or "" where there is a problem
     scores: Array  # (rows, classes): the highest wins; -inf where there is none
     problem: Array  # why the clip has no prediction
     fold_names: Array
     fold_choices: Array  # what validation chose in each fold
-    failed_clips: Array  # of the whole experiment, tested or not
+    failed_clips: Array  # the ids of all clips that failed, whether tested or not
     failed_causes: Array
     counts: dict[str, Any]  # protocol, grouping, clips, absent and unlabelled
     details: Arrays = field(default_factory=dict)  # more columns, such as the nearest templates
@@ -49,6 +49,7 @@ class Predictions:
 
     @property
     def right(self) -> Array:
+        """(rows,) whether each prediction is correct."""
         return np.asarray(self.predicted == self.label)
 
     @property

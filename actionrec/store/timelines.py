@@ -43,7 +43,8 @@ def read_timelines(path: Path, expected: str = "") -> list[Timeline]:
     """Read all the timelines in a file, checking its fingerprint if one is `expected`."""
     with reading(path, kinds.TIMELINE, expected) as file:
         groups = [name.removesuffix("video") for name in file.layout() if name.endswith("video")]
-        return [_timeline(file, group) for group in sorted(groups, key=lambda g: (len(g), g))]
+        groups.sort(key=lambda group: (len(group), group))  # videos/2/ comes before videos/10/
+        return [_timeline(file, group) for group in groups]
 
 
 def _arrays(timeline: Timeline) -> Arrays:
@@ -66,9 +67,11 @@ def _arrays(timeline: Timeline) -> Arrays:
 
 def _columns(bouts: Sequence[Bout]) -> Arrays:
     types = {"start": float, "end": float, "label": str, "score": float}
-    types |= {"who": str} if any(bout.who for bout in bouts) else {}
+    if any(bout.who for bout in bouts):
+        types["who"] = str
     columns: Arrays = {
-        name: np.array([getattr(b, name) for b in bouts], t) for name, t in types.items()
+        name: np.array([getattr(bout, name) for bout in bouts], dtype)
+        for name, dtype in types.items()
     }
     if any(bout.box for bout in bouts):
         columns["box"] = np.array([bout.box or (np.nan,) * 4 for bout in bouts], float)
@@ -88,7 +91,8 @@ def _timeline(file: Reader, group: str) -> Timeline:
     names = [name for name in file.layout(group or "/") if not name.startswith("features/")]
     arrays = {name: file[group + name] for name in names}
     segments, truth = _bouts(under("segments", arrays)), under("truth", arrays)
-    last = max((segment.end for segment in segments), default=0.0)  # format version 1 has no more
+    # Format version 1 stored no length, so there a timeline ends with its last segment.
+    last = max((segment.end for segment in segments), default=0.0)
     return Timeline(
         str(arrays["video"][0]),
         segments,

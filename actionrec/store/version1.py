@@ -26,7 +26,7 @@ _IMPLIED: dict[str, Notes] = {
 }
 
 
-class _Recipe(msgspec.Struct):
+class _KernelWeights(msgspec.Struct):
     kernel: str
     weights: dict[str, float]
     mirror: float
@@ -40,17 +40,18 @@ def settings(stored: Notes) -> Notes:
 
 
 def clip_notes(read_arrays: Callable[[], Arrays]) -> Notes:
-    """A described clip did not say how many rows it had, but is all zero if it had none."""
+    """Supply a clip's missing `rows` attribute: 0 if its features are all zero, and else 1."""
     return {"rows": int(any(array.any() for array in read_arrays().values()))}
 
 
 def recognizer(notes: Notes, state: Arrays) -> tuple[Notes, Arrays]:
-    """Its attributes, and the arrays under `state/`."""
+    """Convert a recognizer's attributes and the arrays under its `state/` group."""
+    # "stranger" and "recipe" were its names for the unknown score and the kernel weights.
     notes = notes | {"unknown_score": notes.get("stranger")}
     if "recipe" not in state:
         return notes | {"classifier": "nearest"}, grouped({"model": state})
     try:
-        recipe = msgspec.json.decode(str(state["recipe"][0]), type=_Recipe)
+        recipe = msgspec.json.decode(str(state["recipe"][0]), type=_KernelWeights)
     except (IndexError, msgspec.DecodeError) as error:
         raise InvalidArrays(f"its kernel weights cannot be read: {error}") from None
     # Its linear kernel matched a mirror image by the absolute product of the odd parts.

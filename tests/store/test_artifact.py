@@ -26,10 +26,8 @@ def test_arrays_text_and_settings_come_back(path):
         artifact.arrays, {"rows": VALUES, "names": ["é", "", "走"], "nothing": np.empty((0, 3))}
     )
     assert (artifact.kind, artifact.settings) == ("models", {"model": {"block": 5}})
-    assert (status(path, HEADER).state, status(path, Header("models", "x")).state) == (
-        "done",
-        "stale",
-    )
+    assert status(path, HEADER).state == "done"
+    assert status(path, Header("models", "x")).state == "stale"
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_litter(path):
@@ -52,7 +50,7 @@ def test_a_flipped_bit_or_a_lost_tail_is_found(path):
     content = bytearray(path.read_bytes())
     content[content.index(VALUES[40_000:40_004].tobytes())] ^= 1
     path.write_bytes(content)
-    with pytest.raises(ActionrecError, match="damaged"):
+    with pytest.raises(ActionrecError, match="is damaged"):
         read(path)
     path.write_bytes(content[:5000])
     assert status(path, HEADER).state == "damaged"
@@ -70,14 +68,43 @@ def test_the_wrong_kind_and_a_newer_format_are_refused(path):
         read(path)
 
 
+@pytest.mark.parametrize(
+    ("settings", "unknown"),
+    [
+        ({"model": {"block": 5, "depth": 2}}, "depth"),
+        ({"sound": {"rate": 8000}}, "sound"),
+        ({"classify": {"kernel": "rbf"}}, "rbf"),
+    ],
+)
+def test_an_unknown_setting_is_put_down_to_a_newer_actionrec(path, settings, unknown):
+    with writing(path, Header("models", "abc", settings)):
+        pass
+    with reading(path) as file, pytest.raises(ActionrecError) as caught:
+        _ = file.settings
+    caught.match(f"written by a newer actionrec.*{unknown}.*Upgrade")
+    assert "Delete" not in str(caught.value)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_setting_whose_name_was_corrupted_is_damage(path, version):
+    with h5py.File(path, "r+") as file:
+        file.attrs["settings"] = file.attrs["settings"].replace("block", "blocj")
+        if version == 1:
+            file.attrs["format_version"] = 1
+            del file.attrs["checksum"]
+    with reading(path) as file, pytest.raises(ActionrecError, match="is damaged"):
+        _ = file.settings
+
+
 def test_foreign_files_are_never_replaced(path):
     text, other = path.with_name("notes.h5"), path.with_name("other.h5")
     text.write_text("mine")
     h5py.File(other, "w").close()
+    before = {file: file.read_bytes() for file in (text, other, path)}
     for target in (text, other, path, path.parent):
         with (
             pytest.raises(ActionrecError, match="choose another output"),
             writing(target, Header("metrics", "")),
         ):
             pass
-    assert text.read_text() == "mine"
+    assert {file: file.read_bytes() for file in path.parent.iterdir()} == before
