@@ -72,11 +72,11 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
 }
 
-# KLT loses quick limbs if frames are skipped, so in the default preset templates skip none of
-# ordinary video's.
+# KLT loses quick limbs if frames are skipped. So in the default preset, the templates method keeps
+# every frame of a video at 25 or 30 frames a second.
 DEFAULT_TEMPLATES: dict[str, Any] = {"video.rate": 27.5}
 
 # Every cell of a timeline is stored, so its description must be small. In any preset, timelines
-# take the defaults of the settings that begin so, and then these values.
+# reset the settings whose keys start with one of `TIMELINE_DEFAULTS`, and then apply `TIMELINE`.
 TIMELINE_DEFAULTS = ("video.rate", "model.frame", "fisher.")
 TIMELINE: dict[str, Any] = {"model.block": 20, "fisher.gaussians": 32}

@@ -48,15 +48,24 @@ class SettingOverrides:
         assignments: Iterable[str] = (),
         options: Flat | None = None,
     ) -> "SettingOverrides":
+        """Merge TOML files, `section.key=value` texts and named options. The later ones win."""
         given = {key: value for key, value in (options or {}).items() if value is not None}
         typed = dict(map(_assignment, assignments)) | given
         values: Flat = {}
-        for layer in (*map(_read_file, files), _anchored(typed, Path.cwd())):
+        for layer in (*map(_read_file, files), _with_absolute_paths(typed, Path.cwd())):
             values |= layer
         return cls(values)
 
     def apply(self, recorded: Settings | None = None, fixed: Sequence[str] = ()) -> Settings:
-        """Sections in `fixed` made the stage's input, so a change to one of them is refused."""
+        """Apply the overrides, and validate the result.
+
+        Parameters
+        ----------
+        recorded
+            The settings that made the stage's input. None starts from the defaults.
+        fixed
+            The sections that the input depends on. A change to one of them is refused.
+        """
         before = DEFAULTS if recorded is None else flatten(recorded)
         flat = dict(before)
         preset = self.values.get("preset", before["preset"])
@@ -65,11 +74,13 @@ class SettingOverrides:
         if self.values.get("task") == "words":
             raise UsageError("task: give `train` the words with --words")
         if preset != before["preset"]:
-            flat |= {key: DEFAULTS[key] for key in PRESETS[before["preset"]]} | PRESETS[preset]
+            flat |= {key: DEFAULTS[key] for key in PRESETS[before["preset"]]}  # undo the old one
+            flat |= PRESETS[preset]
         if recorded is None and (preset, self.values.get("method")) == ("default", "templates"):
             flat |= DEFAULT_TEMPLATES
         if recorded is None and self.values.get("task") == "timeline":
-            flat |= {k: DEFAULTS[k] for k in flat if k.startswith(TIMELINE_DEFAULTS)} | TIMELINE
+            flat |= {key: DEFAULTS[key] for key in flat if key.startswith(TIMELINE_DEFAULTS)}
+            flat |= TIMELINE
         if "data.splits" in self.values:  # new lists replace an inherited protocol
             flat["data.protocol"] = "auto"
         settings = _validated(flat | dict(self.values))
@@ -93,10 +104,12 @@ def _validated(flat: Flat) -> Settings:
             near = difflib.get_close_matches(key, DEFAULTS, 1)
             raise UsageError(f"there is no setting {key}" + (f". Is it {near[0]}?" if near else ""))
         section, _, name = key.rpartition(".")
-        (tree.setdefault(section, {}) if section else tree)[name] = value
+        table = tree.setdefault(section, {}) if section else tree
+        table[name] = value
     try:
         return msgspec.convert(tree, Settings)
     except msgspec.ValidationError as error:
+        # The message reads like "Expected `int` >= 0 - at `$.video.crop[2]`".
         problem, _, where = str(error).partition(" - at `$.")
         key = re.sub(r"(\[\d+\])?`$", "", where)
         if key in flat:
@@ -105,11 +118,12 @@ def _validated(flat: Flat) -> Settings:
 
 
 def _assignment(text: str) -> tuple[str, Any]:
+    """Parse `section.key=value`, reading the value as the type of that setting's default."""
     key, equals, value = (part.strip() for part in text.partition("="))
     if not equals:
         raise UsageError(f"--set takes section.key=value, not '{text}'")
     if isinstance(DEFAULTS.get(key), str):
-        return key, re.sub(r"""^(["'])(.*)\1$""", r"\2", value)
+        return key, re.sub(r"""^(["'])(.*)\1$""", r"\2", value)  # without its quotes
     if isinstance(DEFAULTS.get(key), tuple):  # brackets and quotes are optional; shells eat them
         items = [item.strip(" \"'") for item in value.strip("[]").split(",") if item.strip()]
         return key, items if key in _LISTS_OF_TEXT else list(map(_scalar, items))
@@ -117,20 +131,22 @@ def _assignment(text: str) -> tuple[str, Any]:
 
 
 def _scalar(text: str) -> Any:
+    """Read a number or a boolean. Other text is returned as it is."""
+    as_toml = re.sub(r"^[.]", "0.", text.lower())  # TOML refuses `.5` and `True`
     try:
-        return tomllib.loads(f"value = {re.sub(r'^[.]', '0.', text.lower())}")["value"]
+        return tomllib.loads(f"value = {as_toml}")["value"]
     except tomllib.TOMLDecodeError:
         return text
 
 
 def _read_file(path: Path) -> Flat:
     try:
-        return _anchored(flatten(tomllib.loads(read_text(path))), path.parent)
+        return _with_absolute_paths(flatten(tomllib.loads(read_text(path))), path.parent)
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}") from None
 
 
-def _anchored(flat: Flat, folder: Path) -> Flat:
+def _with_absolute_paths(flat: Flat, folder: Path) -> Flat:
     """Make paths absolute, so that they mean the same in a later stage or on another node."""
     paths = {
         key: flat[key] for key in _PATHS if isinstance(flat.get(key), str | Path) and flat[key]
