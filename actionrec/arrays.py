@@ -28,16 +28,17 @@ class Rows:
         return type(self)(**{name: column[rows] for name, column in self.columns().items()})
 
     def columns(self) -> Arrays:
+        """Give the columns that are not None, by name."""
         return {name: column for name, column in vars(self).items() if column is not None}
 
     @classmethod
     def required(cls) -> list[str]:
-        """The names of the columns that are always there."""
+        """Name the columns that cannot be None."""
         return [column.name for column in fields(cls) if column.default is not None]
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        """The rows of one or more records, in order."""
+        """Concatenate the rows of one or more records, in order."""
         if len(parts) == 1:
             return parts[0]
         names = parts[0].columns()
@@ -93,11 +94,11 @@ def unit(vectors: Array) -> Array:
 
 
 def under(prefix: str, arrays: Mapping[str, Array]) -> Arrays:
-    """The arrays of one group, named from there."""
+    """Pick the arrays named `<prefix>/<name>`, and key them by `<name>` alone."""
     start = f"{prefix}/"
     return {name.removeprefix(start): a for name, a in arrays.items() if name.startswith(start)}
 
 
 def grouped(groups: Mapping[str, Mapping[str, Array]]) -> Arrays:
-    """Several groups' arrays as one set, each named `<group>/<name>`."""
+    """Merge several groups' arrays into one dictionary, each named `<group>/<name>`."""
     return {f"{group}/{name}": a for group, arrays in groups.items() for name, a in arrays.items()}

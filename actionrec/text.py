@@ -11,7 +11,7 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
 def read_text(path: Path) -> str:
-    """A file in UTF-8, in Windows-1252, or in whatever its byte-order mark says."""
+    """Read a file in UTF-8, in Windows-1252, or in whatever its byte-order mark says."""
     from bs4 import UnicodeDammit
 
     content = path.read_bytes() or b"\n"  # an empty file would be reported as undecodable
@@ -20,12 +20,13 @@ def read_text(path: Path) -> str:
 
 
 def printable(text: str) -> str:
-    """Control characters in a name would steer the terminal, and stray bytes would not encode."""
+    """Replace control characters, which would steer a terminal, and bytes that cannot encode."""
     return re.sub("[\x00-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", text)
 
 
 def legible(text: str) -> str:
     """Read as Latin-1 the bytes of a file name that are not UTF-8, so that it can be written."""
+    # Python holds such a byte as the surrogate U+DC00 plus its value.
     return re.sub("[\udc80-\udcff]", lambda byte: chr(ord(byte[0]) - 0xDC00), text)
 
 

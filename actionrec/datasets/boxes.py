@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from actionrec.arrays import Array, Rows
 from actionrec.errors import ClipError
 from actionrec.text import read_text
 
-_MOST_SKIPPED = 20  # frames between two working frames, which are filled in on writing
+_LONGEST_GAP = 20  # frames: a gap in a track up to this long is interpolated on writing
 _MOT_NAMES = ("{label}/{name}.txt", "{name}.txt", "{name}/gt/gt.txt", "{name}.csv")
 _MOT_FORM = "expected frame, id, left, top, width and height, as in MOTChallenge"
 
@@ -22,13 +23,14 @@ _MOT_FORM = "expected frame, id, left, top, width and height, as in MOTChallenge
 class BoxTable(Rows):
     """A row for each actor in each frame that has its box."""
 
-    number: Array  # of the frame among the decoded ones, from 0
-    who: Array  # text
+    number: Array  # (n,) the frame's number among the decoded ones, from 0
+    who: Array  # (n,) the actor's name
     box: Array  # (n, 4) left, top, width and height, in the upright video's pixels
     time: Array | None = None  # seconds, where they are known
 
     @classmethod
     def of(cls, rows: Sequence[tuple[int, str, Sequence[float]]]) -> "BoxTable":
+        """Make a table from (frame number, actor, box) rows."""
         numbers, names, boxes = zip(*rows, strict=True) if rows else ((), (), ())
         return cls(np.array(numbers, int), np.array(names, str), np.reshape(boxes, (-1, 4)))
 
@@ -37,7 +39,7 @@ class BoxTable(Rows):
         names = sorted(set(self.who.tolist()))
         are_numbers = all(name.isdecimal() for name in names)
         ids = {name: name if are_numbers else n for n, name in enumerate(names, 1)}
-        boxes = {(number, who): box for number, who, box in self.filled(_MOST_SKIPPED)}
+        boxes = {(number, who): box for number, who, box in self.filled(_LONGEST_GAP)}
         for number, who in sorted(boxes):
             box = ",".join(f"{value:.6g}" for value in boxes[number, who])
             yield f"{number + 1},{ids[who]},{box},1,-1,-1,-1\n"
@@ -55,18 +57,26 @@ class BoxTable(Rows):
             yield number, who, box
 
 
+class _MotRow(NamedTuple):
+    frame: int
+    identity: int  # negative if the file tells no actors apart
+    box: tuple[float, ...]
+    is_ignored: bool
+
+
 def are_originals(path: Path) -> bool:
-    """Whether a file or folder holds the original's `.bb` boxes, and not tracks."""
+    """Whether a file or folder holds DenseTrackStab's `.bb` boxes, and not tracks."""
     return any(path.rglob("*.bb")) if path.is_dir() else path.suffix.lower() == ".bb"
 
 
 def tracks_path(place: str, video: Path) -> Path:
-    """A video's MOTChallenge file: `place` itself, or the one of its name in that folder."""
+    """Find a video's MOTChallenge file: `place` itself, or the one of its name in that folder."""
     if Path(place).is_file():
         return Path(place)
+    # MOTChallenge keeps a sequence's pictures in `<name>/img1/`.
     name = video.parent.name if video.name == "img1" else video.stem
     paths = [Path(place, each.format(label=video.parent.name, name=name)) for each in _MOT_NAMES]
-    return next(filter(Path.is_file, paths), paths[1])
+    return next(filter(Path.is_file, paths), Path(place, f"{name}.txt"))
 
 
 def _cells(line: str) -> list[str]:
@@ -80,10 +90,12 @@ def read_tracks(path: Path) -> BoxTable:
     """Read MOTChallenge text. Frames count from 1, unless the file has a frame 0."""
     if not path.is_file():
         raise ClipError(f"its box file {path} is missing")
-    rows: list[tuple[int, int, tuple[float, ...], bool]] = []
+    rows: list[_MotRow] = []
     for line_number, line in enumerate(read_text(path).split("\n"), 1):
         cells = _cells(line)
-        if not any(cells) or (not rows and not re.match(r"[-+]?\d", cells[0])):  # or a header
+        if not any(cells):
+            continue
+        if not rows and not re.match(r"[-+]?\d", cells[0]):  # a header
             continue
         try:
             frame, identity, left, top, width, height, *rest = map(float, cells[:7])
@@ -92,21 +104,23 @@ def read_tracks(path: Path) -> BoxTable:
         except ValueError:
             raise ClipError(f"{path}, line {line_number}: {_MOT_FORM}") from None
         if width > 0 and height > 0:
-            rows.append((int(frame), int(identity), (left, top, width, height), rest != [0]))
+            box = left, top, width, height
+            rows.append(_MotRow(int(frame), int(identity), box, is_ignored=rest == [0]))
     # Ground truth marks with a 0 the boxes to pass over. Some programs write 0 for every box.
-    rows = [row for row in rows if row[-1]] or rows
-    for (frame, identity), count in Counter(row[:2] for row in rows).most_common(1):
+    rows = [row for row in rows if not row.is_ignored] or rows
+    uses = Counter((row.frame, row.identity) for row in rows)
+    for (frame, identity), count in uses.most_common(1):
         if count > 1:
             raise ClipError(
                 f"{path}: frame {frame} has {count} boxes with the id {identity}. "
                 "Give a tracker's output, not a detector's"
             )
-    first = min([1, *(row[0] for row in rows)])
+    first = min([1, *(row.frame for row in rows)])
     return BoxTable.of([(n - first, str(1 if who < 0 else who), box) for n, who, box, _ in rows])
 
 
 def boxes_path(folder: str, video: Path) -> Path:
-    """The file that is given, or else `<folder>/<label>/<name>.bb` or `<folder>/<name>.bb`."""
+    """Find a video's `.bb` file: `folder` if a file, else `<label>/<name>.bb` or `<name>.bb`."""
     if Path(folder).is_file():
         return Path(folder)
     nested = Path(folder, video.parent.name, f"{video.stem}.bb")
@@ -114,9 +128,9 @@ def boxes_path(folder: str, video: Path) -> Path:
 
 
 def read_boxes(path: Path) -> list[Array]:
-    """For each frame in turn, (n, 4) of left, top, right and bottom.
+    """Read a `.bb` file into an (n, 4) array a frame: left, top, right and bottom, in pixels.
 
-    A line is a frame number and then five numbers for each box. As in the original, the frame
+    A line is a frame number and then five numbers for each box. As in DenseTrackStab, the frame
     number and the fifth value (a confidence) are not used, and other lines are skipped.
     """
     if not path.is_file():
@@ -127,7 +141,7 @@ def read_boxes(path: Path) -> list[Array]:
             continue
         try:
             boxes = np.asarray_chkfinite(line.split()[1:], float).reshape(-1, 5)
-            int(line.split()[0])
+            int(line.split()[0])  # only to check it
         except ValueError:
             raise ClipError(
                 f"{path}, line {number}: expected a frame number, then five numbers for each box"

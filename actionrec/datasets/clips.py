@@ -34,8 +34,8 @@ class Clip:
     roles: str = ""  # a character for each given split
     start: float = 0.0
     end: float = math.inf
-    first: int = 0
-    last: int = -1
+    first: int = 0  # frame number, from 0
+    last: int = -1  # the last frame that is included, or -1 for the end
     size: int = 0  # this and the next two identify the source's content
     modified: int = 0
     digest: str = ""
@@ -46,7 +46,7 @@ class Clip:
 
     @property
     def content(self) -> str:
-        """Equal for clips with the same pixels, whatever they are called."""
+        """A key that is equal for clips with the same pixels, whatever they are called."""
         return f"{self.digest} {self.start:.6f} {self.end:.6f} {self.first} {self.last}"
 
 
@@ -59,7 +59,7 @@ class Dataset:
 
 
 def tidy(text: str) -> str:
-    """The same text however it was typed: no outer spaces, and accents composed."""
+    """Normalise text however it was typed: strip outer spaces, and compose accents."""
     return unicodedata.normalize("NFC", legible(text).replace("\0", "")).strip()
 
 
@@ -84,10 +84,15 @@ def with_validation_settled(clips: list[Clip]) -> list[Clip]:
 
 
 def with_ids(clips: list[Clip]) -> list[Clip]:
-    """Drop the suffix and add the range. Ids that would collide, even by case, stay apart."""
+    """Give clips their final ids, such as `run/a@1.5-3`, and sort them by those.
+
+    An id loses its suffix and gains its range. Ids that would then collide, even by case, keep
+    the suffix, and gain a `~` if that is not enough.
+    """
 
     def name(clip: Clip, *, suffix: bool) -> str:
-        stem = clip.id if suffix or os.path.isdir(clip.source) else os.path.splitext(clip.id)[0]
+        keeps_suffix = suffix or os.path.isdir(clip.source)
+        stem = clip.id if keeps_suffix else os.path.splitext(clip.id)[0]
         if clip.last >= 0:
             return f"{stem}@f{clip.first + 1}-{clip.last + 1}"
         if clip.start or clip.end < math.inf:
@@ -135,6 +140,6 @@ def spelt_alike(names: list[str]) -> list[str]:
 def _parts_of_names(clips: list[Clip], what: str, pattern: str) -> list[str]:
     names = [os.path.basename(clip.source) for clip in clips]
     parts = [tidy(match[1] or "") if (match := re.search(pattern, name)) else "" for name in names]
-    if misfits := [name for name, part in zip(names, parts, strict=True) if not part]:
-        raise UsageError(f"the {what} pattern '{pattern}' does not match {some_of(misfits)}")
+    if unmatched := [name for name, part in zip(names, parts, strict=True) if not part]:
+        raise UsageError(f"the {what} pattern '{pattern}' does not match {some_of(unmatched)}")
     return parts

@@ -22,7 +22,7 @@ from actionrec.datasets.times import is_time, seconds
 _START_WORDS = ("start", "begin", "onset", "from")
 _END_WORDS = ("end", "stop", "finish", "offset", "to", "until")
 _INSTANT_HEADINGS = ("time", "timestamp", "timecode", "frame", "range", "segment", "interval")
-_SAMPLE_ROWS = 50  # that show what kind of cell a column holds
+_SAMPLE_ROWS = 50  # this many are read to see what kind of cell a column holds
 
 
 def _time_headings(words: tuple[str, ...]) -> tuple[str, ...]:
@@ -110,7 +110,12 @@ def headerless_table(text: str, folder: Path) -> Table | None:
             return Table(lines, title, delimiter, ["label", "path"], {"label": 0, "path": 1})
     if has_title:
         return None
-    tabbed = []
+    return _with_guessed_columns(_spaces_to_tabs(lines, folder), 0, "\t")
+
+
+def _spaces_to_tabs(lines: list[str], folder: Path) -> list[str]:
+    """Rewrite lines such as `my clip.mp4 brush hair` with tabs between their quoted cells."""
+    tabbed, is_clip = [], partial(names_a_video, folder=folder)
     for line in map(str.strip, lines):
         name = next(filter(is_clip, _beginnings(line)), None) or line.rsplit(" ", 1)[0]
         rest = line[len(name) :].split()
@@ -118,7 +123,7 @@ def headerless_table(text: str, folder: Path) -> Table | None:
             rest = rest[1:]  # a folder of pictures, their number, and the label
         cells = [name, *rest] if any(map(is_time, rest[:-1])) else [name, " ".join(rest)]
         tabbed.append("\t".join('"' + cell.replace('"', '""') + '"' for cell in cells))
-    return _with_guessed_columns(tabbed, 0, "\t")
+    return tabbed
 
 
 def _beginnings(line: str) -> list[str]:
@@ -128,11 +133,12 @@ def _beginnings(line: str) -> list[str]:
 
 
 def _with_guessed_columns(lines: list[str], title: int, delimiter: str) -> Table:
-    """After the path comes a label, which a range may precede or follow, and perhaps a split."""
+    """Name the columns: a path, a label with perhaps a range before or after it, and a split."""
     rows = [cells for _, cells in split_lines(lines, delimiter, title)]
     width = max(n + 1 for cells in rows for n, cell in enumerate(cells) if cell)
     values = [[cells[n] for cells in rows if n < len(cells) and cells[n]] for n in range(1, width)]
     split = ["split"] if values and values[-1] and all(map(role_named, values[-1])) else []
+    # The headings of the columns after the path, by whether each holds only times.
     layouts: dict[tuple[bool, ...], list[str]] = {
         (): [],
         (False,): ["label"],

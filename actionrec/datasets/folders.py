@@ -50,10 +50,10 @@ def _is_dataset(path: str, sources: list[str]) -> bool:
 class _Place(NamedTuple):
     """What the folders above a clip are called, as far as they can give a role or a label."""
 
-    first: str = ""  # the outermost
-    role: str = ""  # of the first that is named for one
-    above_role: str = ""
-    below_role: str = ""
+    first: str = ""  # the outermost folder's name
+    role: str = ""  # the role of the first folder that is named for one, such as `train`
+    above_role: str = ""  # the name of that folder's parent
+    below_role: str = ""  # the name of the next folder down
 
 
 def _place(folder: str, top: str) -> _Place:
@@ -121,7 +121,7 @@ def _without_sidecars(paths: list[str]) -> list[str]:
 
 
 def _is_video(path: str) -> bool:
-    """By suffix where that is known, so that a broken video is reported; otherwise by content."""
+    """Judge by the suffix if it is known, so that a broken video is reported; else by content."""
     if has_video_suffix(path):
         return True
     suffix = os.path.splitext(path)[1].lower()

@@ -28,6 +28,7 @@ from actionrec.errors import ActionrecError, some_of
 from actionrec.text import read_text
 
 LIST_SUFFIXES = TABLE_SUFFIXES
+_OTHER_SIDE = {TRAIN: TEST, TEST: TRAIN}
 _ID_HEADINGS = ("video id", "youtube id")  # these name a video without its folder or its suffix
 
 
@@ -39,7 +40,7 @@ def read_list(path: Path) -> list[Clip]:
         rows = list(table.rows())
         refuse_unread_times(table)
         headings = [parse_heading(heading)[0] for heading in table.headings]
-        if "score" in headings:  # a table that was written here, with its formulas guarded
+        if "score" in headings:  # actionrec wrote it, with apostrophes before any formulas
             rows = [row.unguarded() for row in rows]
         by_id = headings[table.columns["path"]] in _ID_HEADINGS
         clips = with_validation_settled([_clip(row, table, finder, by_id) for row in rows])
@@ -83,9 +84,10 @@ def _clip(row: Row, table: Table, finder: VideoFinder, by_id: bool) -> Clip:
 
 
 def _only(sources: list[str], row: Row) -> str:
+    """Return the one video that fits a row, or "" if none does. Several are refused."""
     if len(sources) > 1:
         raise ContentError(f"{row['path']} could be any of {some_of(sources)}; keep one", row.line)
-    return "".join(sources)
+    return sources[0] if sources else ""
 
 
 def _conflict(clips: dict[int, Clip]) -> str | None:
@@ -108,7 +110,7 @@ def _conflict_in_video(clips: dict[int, Clip]) -> str | None:
     longest: dict[str, int] = {}
     previous = None
     for line, clip in sorted(clips.items(), key=lambda item: (item[1].start, item[1].end)):
-        rival = longest.get({TRAIN: TEST, TEST: TRAIN}.get(clip.roles, "none"))
+        rival = longest.get(_OTHER_SIDE[clip.roles]) if clip.roles in _OTHER_SIDE else None
         if rival and clips[rival].end > clip.start:
             first, second = sorted((rival, line))
             return f"lines {first} and {second}: {clip.id} is in both train and test"

@@ -14,7 +14,7 @@ from actionrec.settings.schema import Data
 
 
 def load_dataset(videos: Sequence[Path], data: Data) -> Dataset:
-    """`videos` is one list, or any number of folders, video files and picture folders."""
+    """Find the clips in one list, or in any number of folders, videos and picture folders."""
     _refuse_annotations(videos)
     if len(videos) == 1 and videos[0].suffix.lower() in LIST_SUFFIXES and not videos[0].is_dir():
         named = read_list(videos[0])

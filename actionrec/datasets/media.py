@@ -36,9 +36,15 @@ def path_parts(name: str) -> list[str]:
     return [part for part in re.split(r"[/\\]", name) if part not in ("", ".")]
 
 
+def base_name(name: str) -> str:
+    """Return the last part of a path from any operating system, or "" if it has none."""
+    parts = path_parts(name)
+    return parts[-1] if parts else ""
+
+
 def name_key(name: str) -> str:
     """Return a key that is equal for one video under any folder, video suffix, case or encoding."""
-    last = folded("".join(path_parts(name)[-1:]))
+    last = folded(base_name(name))
     return last.rpartition(".")[0] if has_video_suffix(last) else last
 
 
@@ -72,7 +78,8 @@ class VideoFinder:
 
         def fit(path: str) -> tuple[bool, int, bool]:
             own = [folded(part) for part in reversed(path_parts(path))]
-            same_folders = sum(takewhile(bool, map(operator.eq, own[1:], wanted[1:])))
+            folders_agree = map(operator.eq, own[1:], wanted[1:])  # from the innermost outwards
+            same_folders = sum(takewhile(bool, folders_agree))
             return own[0] == wanted[0], same_folders, os.path.isfile(path)
 
         candidates = self._by_key.get(name_key(name), [])
@@ -93,7 +100,7 @@ class VideoFinder:
 
     @cached_property
     def _by_key(self) -> dict[str, list[str]]:
-        """Every file, and every folder that may be one of pictures, without opening any."""
+        """Every file and every folder of pictures, by `name_key`. No file is opened."""
         found, seen = defaultdict(list), set()
         for folder, folders, files in os.walk(self.folder, followlinks=True):
             if (real := os.path.realpath(folder)) in seen:  # a link to a folder already listed

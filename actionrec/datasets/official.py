@@ -25,7 +25,7 @@ _ROLES = {"train": TRAIN, "training": TRAIN, "validation": TRAIN, "test": TEST}
 class Entry:
     """One clip as an official list names it."""
 
-    name: str  # of the video, without its suffix
+    name: str  # the video's name
     label: str
     roles: str
     subject: str = ""
@@ -77,7 +77,8 @@ def apply_official(clips: list[Clip], entries: list[Entry]) -> Dataset:
         if len(candidates) > 1:
             sources = some_of(clip.source for clip in candidates)
             raise ActionrecError(f"the lists' {entry.name} could be any of {sources}; keep one")
-        if not candidates and entry.roles.strip(UNUSED):
+        is_used = any(role != UNUSED for role in entry.roles)
+        if is_used and not candidates:
             absent += 1
         found += [
             replace(
@@ -102,11 +103,12 @@ def apply_official(clips: list[Clip], entries: list[Entry]) -> Dataset:
 
 
 def _key(name: str) -> str:
+    """Match a list's name to a file's. KTH's files end in `_uncomp`, unlike its list's names."""
     return name_key(name).removesuffix("_uncomp")
 
 
 def _lines(path: Path) -> Iterator[tuple[str, str]]:
-    """Each line that has text, and how to name it in a message."""
+    """Yield the place, for a message, and the text of each line that is not blank."""
     if not (text := read_text(path)).strip():
         raise ActionrecError(f"{path} is empty")
     for number, line in enumerate(text.split("\n"), 1):
@@ -146,7 +148,7 @@ def _join(rows: list[_Row]) -> list[Entry]:
 
 
 def _read_kth(path: Path) -> list[Entry]:
-    """The header gives each person's role; training and validation are joined."""
+    """Read KTH's list. Its header gives each person's role; validation counts as training."""
     roles: dict[int, str] = {}
     entries = []
     for where, line in _lines(path):

@@ -15,7 +15,7 @@ from actionrec.text import unguarded
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 DELIMITERS = ",;\t|"
-Vocabulary = Mapping[str, Sequence[str]]  # for each column, its headings from the likeliest down
+Vocabulary = Mapping[str, Sequence[str]]  # each column's possible headings, the likeliest first
 
 _MOST_LINES_ABOVE_HEADER = 1000
 _MOST_TITLE_LINES = 20  # above a table that has no header
@@ -98,6 +98,7 @@ class Table:
     def _swallows_rows(self, cells: list[str]) -> bool:
         """Whether a note of several lines holds what looks like later rows."""
         delimiter = re.escape(self.delimiter)
+        # A row has a cell that ends in a file's suffix, or a delimiter between two digits.
         row_like = rf"\n[^\n]*(?:\.\w{{2,4}}(?:{delimiter}|$)|\d{delimiter}\d)"
         return any(re.search(row_like, cell, re.MULTILINE) for cell in cells if "\n" in cell)
 

@@ -6,6 +6,7 @@ from actionrec.datasets.tables import ContentError
 
 _NUMBER = r"(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d\d?)?"
 _GROUPED = re.compile(r"\d{1,3}([,.\s])\d{3}(?!\1)[.,]\d+")  # 1,250.5, where 1,250 alone is 1.25
+# Its groups are the hours, the minutes and the seconds, which stay under 60 after a colon.
 _TIME = re.compile(rf"(?:(?:(\d+):)?(\d+):(?=[0-5]?\d(?!\d)))?({_NUMBER}) ?s?", re.ASCII)
 _MOST_CHARACTERS = 40
 

@@ -1,4 +1,4 @@
-"""Pictures in between those of a slow video, so that a step from frame to frame takes as long."""
+"""Frame interpolation by optical flow, which brings a slow video up to the working rate."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -18,21 +18,30 @@ Morph = Callable[[float], Array]
 def morph(before: Array, after: Array) -> Morph:
     """Find the motion between two images, and give a function that draws any moment of it.
 
-    The function takes the share of the way from `before` (0) to `after` (1). Both images are
-    moved along the flow to that moment and blended. The flow as seen from the moment is
-    equation 4 of Jiang et al., "Super SloMo", 2018.
+    Both images are warped along the flow to that moment and blended. The flow as seen from the
+    moment is equation 4 of Jiang et al., "Super SloMo", 2018.
+
+    Parameters
+    ----------
+    before, after
+        uint8 images of one shape, (height, width) grey or (height, width, 3) RGB.
+
+    Returns
+    -------
+    callable
+        It takes the share of the way from `before` (0) to `after` (1), and gives such an image.
     """
     forward, backward = _flow(before, after), _flow(after, before)
     grid = _grid(*before.shape[:2])
 
-    def moved(image: Array, of_forward: float, of_backward: float) -> Array:
+    def warped(image: Array, of_forward: float, of_backward: float) -> Array:
         sources = grid + cv2.addWeighted(forward, of_forward, backward, of_backward, 0)
         return cv2.remap(image, sources, None, cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE)
 
     def at(share: float) -> Array:
         rest = 1 - share
-        early = moved(before, -rest * share, share * share)
-        late = moved(after, rest * rest, -rest * share)
+        early = warped(before, -rest * share, share * share)
+        late = warped(after, rest * rest, -rest * share)
         return cv2.addWeighted(early, rest, late, share, 0)
 
     return at
@@ -50,13 +59,12 @@ class Between(Picture):
         self, box: Box | None = None, size: Size | None = None, colour: bool = False
     ) -> Array:
         """Make an image as `Picture.render` does, from the same part of both pictures."""
-        shape = box is not None and tuple(box), size, colour
-        if shape not in self.morphs:
+        key = None if box is None else tuple(box), size, colour
+        if key not in self.morphs:
             ends = (picture.render(box, size, colour) for picture in (self.before, self.after))
-            self.morphs[shape] = morph(*ends)
-        return self.morphs[shape](
-            (self.time - self.before.time) / (self.after.time - self.before.time)
-        )
+            self.morphs[key] = morph(*ends)
+        share = (self.time - self.before.time) / (self.after.time - self.before.time)
+        return self.morphs[key](share)
 
 
 def between(before: Picture, after: Picture, shares: list[float]) -> list[Picture]:

@@ -1,4 +1,4 @@
-"""From a container's timestamps to times that start at zero and always run on.
+"""From a container's timestamps to times that start at zero and always increase.
 
 Both classes count in ticks, the unit of the stream's timestamps.
 """
@@ -12,7 +12,7 @@ _JUMP_SECONDS_AFTER_A_BREAK = 1  # the data itself is broken off, as where files
 _JUMP_SECONDS_AT_A_KEY_FRAME = 10  # FFmpeg's own threshold
 _JUMP_SECONDS = 60  # the picture depends on the one before it, so it is the same recording
 _JUMP_FRAMES = 4  # a time-lapse takes long steps all the time
-_BREAK_PACKETS = 3  # FFmpeg marks a break this far ahead of the first packet after it
+_BREAK_PACKETS = 3  # FFmpeg marks a packet as corrupt up to this many packets before a break
 
 
 @dataclass
@@ -68,8 +68,9 @@ class Clock:
         expected = 0.0 if self.now is None else self.now + self.period
         if stamp is not None and self.origin is None:
             self.origin = stamp - expected
-        if stamp is None or self.origin is None or self.now is None:
-            self.now = expected
+        stamped = None if stamp is None or self.origin is None else stamp - self.origin
+        if stamped is not None and self.now is not None and stamped > self.now:
+            self.now = stamped
         else:
-            self.now = stamp - self.origin if stamp - self.origin > self.now else expected
+            self.now = expected
         return self.now

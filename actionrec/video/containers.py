@@ -34,7 +34,8 @@ def open_file(path: Path) -> InputContainer:
             raise
         with path.open("rb") as file:
             head = file.read(512)
-        if not re.search(rb"[\x00-\x08\x0e-\x1f]", head):
+        has_control_bytes = re.search(rb"[\x00-\x08\x0e-\x1f]", head)
+        if not has_control_bytes:
             raise ClipError("it is text, not a video") from error
         if head[4:8] == b"ftyp":
             raise ClipError("it is cut short or damaged: its MP4 index is missing") from error

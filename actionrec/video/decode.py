@@ -12,10 +12,17 @@ import numpy as np
 from actionrec.arrays import Array
 from actionrec.errors import ClipError
 from actionrec.video.containers import open_file, video_stream
-from actionrec.video.depth import FULL_SCALE, SAMPLES, Levels, deep_image, find_levels, is_deep
+from actionrec.video.depth import (
+    FULL_SCALE,
+    Levels,
+    deep_image,
+    find_levels,
+    is_deep,
+    sample_numbers,
+)
 from actionrec.video.live import decode_live, is_live
 from actionrec.video.picture import Picture, View, check_size, frame_of
-from actionrec.video.seeking import list_frames, pictures_from
+from actionrec.video.seeking import LEAD_IN_FRAMES, list_frames, pictures_from
 from actionrec.video.stills import Stills, is_stack, pictures_in
 
 __all__ = [
@@ -31,12 +38,16 @@ __all__ = [
     "pictures_in",
 ]
 
+# FFmpeg's names for the formats of single pictures and of text art, which it opens as videos.
+_STILL_FORMATS = re.compile(r"^(image2|tty|bin|xbin|adf|idf)$|_pipe$")
+
 
 def holds_video(path: Path) -> bool:
     """Whether a file holds moving pictures, whatever it is called."""
     with suppress(ClipError, OSError), open_file(path) as container:
-        still = re.search(r"^(image2|tty|bin|xbin|adf|idf)$|_pipe$", container.format.name)
-        return is_stack(path) if still else video_stream(container) is not None
+        if _STILL_FORMATS.search(container.format.name):
+            return is_stack(path)
+        return video_stream(container) is not None
     return False
 
 
@@ -53,11 +64,11 @@ def decode_path(
         Pictures before this many seconds, or before this frame number, may be left out. The
         rest have the same times and numbers as in a read from the start.
     """
-    with _explaining():
+    with _explaining_os_errors():
         if _is_stills(path):
             stills = Stills(path)
             reached = max(min(seek * picture_rate, stills.count), min(first, stills.count))
-            start = max(int(reached) - 2, 0)  # a slow video is filled in from there
+            start = max(int(reached) - LEAD_IN_FRAMES, 0)
             yield from _numbered(stills.images(start), picture_rate, start)
             return
         pictures = pictures_from(path, seek, first)
@@ -77,7 +88,7 @@ def duration(path: Path, picture_rate: float) -> float:
 
     A file's packets are read, since headers are often wrong, but only the first few are decoded.
     """
-    with _explaining():
+    with _explaining_os_errors():
         if _is_stills(path):
             return Stills(path).count / picture_rate
         listed = list_frames(path)
@@ -86,13 +97,13 @@ def duration(path: Path, picture_rate: float) -> float:
 
 def entry_times(path: Path) -> Array:
     """Give the seconds from which a file is cheapest to read. Still pictures have no such times."""
-    with _explaining():
+    with _explaining_os_errors():
         return np.zeros(0) if _is_stills(path) else list_frames(path).entry_times
 
 
 def frame_rate(path: Path, picture_rate: float) -> float:
     """Give a video's usual frames a second, from the times of the frames in its first minute."""
-    with _explaining():
+    with _explaining_os_errors():
         return picture_rate if _is_stills(path) else 1 / list_frames(path, 0).usual_step
 
 
@@ -101,7 +112,7 @@ def _is_stills(path: Path) -> bool:
 
 
 @contextmanager
-def _explaining() -> Iterator[None]:
+def _explaining_os_errors() -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -124,11 +135,11 @@ def _numbered(images: Iterable[Array], rate: float, first: int) -> Iterator[Pict
 
 @lru_cache(maxsize=16)
 def _levels(path: Path, modified: int) -> Levels:
-    """Find a deep video's levels from pictures all through it, the same for any range of it."""
+    """Find a deep video's levels from pictures all through it. `modified` only keys the cache."""
 
     def samples() -> Iterator[Array]:
         count = len(list_frames(path).ticks)
-        for number in np.unique(np.linspace(0, count - 1, SAMPLES).astype(int)).tolist():
+        for number in sample_numbers(count):
             with suppress(ClipError):  # damage is reported by the read that meets it
                 later = (p for p in pictures_from(path, 0, number) if p.number >= number)
                 yield from (deep_image(picture.frame) for picture in islice(later, 1))

@@ -1,4 +1,7 @@
-"""Deep pictures that use a narrow range, as thermal and scientific cameras' do, in 8 bits."""
+"""Conversion of deep pictures, which have more than 8 bits a sample, to 8 bits.
+
+Thermal and scientific cameras use only a narrow range of their values, so that range is stretched.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -10,10 +13,10 @@ import numpy as np
 from actionrec.arrays import Array
 from actionrec.video.picture import Picture, frame_of
 
-SAMPLES = 8  # pictures, spread over a video, that its levels are taken from
+_SAMPLES = 8  # pictures, spread over a video, that its levels are taken from
 _FULL_SCALE = 65535
-_NARROW = 0.25  # of the full scale, which 14 bits stored in 16 just fill
-_LEAST_SPAN = 255  # of whole numbers: enlarging their steps would show only noise
+_NARROW = 0.25  # a range up to this share of the full scale is narrow, as 14 bits stored in 16 are
+_LEAST_SPAN = 255  # integer levels from black to white; stretching fewer would show only noise
 
 
 @dataclass(frozen=True)
@@ -38,20 +41,25 @@ class Levels:
 FULL_SCALE = Levels(0, _FULL_SCALE)
 
 
+def sample_numbers(count: int) -> list[int]:
+    """Choose the pictures, evenly spread among `count`, to give to `find_levels`."""
+    return np.unique(np.linspace(0, count - 1, _SAMPLES).astype(int)).tolist()
+
+
 def find_levels(samples: Iterable[Array]) -> Levels:
     """Stretch the range that these images use, unless they are uint16 and use much of it."""
-    darkest, brightest, kind = np.inf, -np.inf, None
+    darkest, brightest, dtype = np.inf, -np.inf, None
     for image in samples:
         # The median leaves out a sensor's dead and hot pixels.
         smooth = cv2.medianBlur(np.nan_to_num(image.astype(np.float32), posinf=0, neginf=0), 3)
         darkest, brightest = min(darkest, float(smooth.min())), max(brightest, float(smooth.max()))
-        kind = image.dtype
+        dtype = image.dtype
     span = brightest - darkest
-    if kind is None:
+    if dtype is None:
         return FULL_SCALE
-    if kind.kind == "f":
+    if dtype.kind == "f":
         return Levels(darkest, darkest + (span or 1))
-    if kind.itemsize == 2 and kind.kind == "u" and span > _NARROW * _FULL_SCALE:
+    if dtype.itemsize == 2 and dtype.kind == "u" and span > _NARROW * _FULL_SCALE:
         return FULL_SCALE
     return Levels(darkest, darkest + max(span, _LEAST_SPAN))
 

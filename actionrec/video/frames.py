@@ -17,10 +17,10 @@ from actionrec.video.picture import MAX_SIDE, Picture, View, damage
 from actionrec.video.rate import at_rate
 
 _EARLY = 1e-6  # seconds: a frame this close before a limit is on it
-_GLANCE = 4  # working frames from one look at a resting video to the next
-_GLANCES_TO_REST = 3  # that must find nothing moved, one after another
+_CHECK_EVERY = 4  # working frames from one check for stillness to the next
+_CHECKS_TO_REST = 3  # a video is at rest once this many checks in a row find it still
 
-# Is shown grey images in turn, and tells whether nothing has moved since the one before.
+# A function that takes grey images in turn, and says whether nothing has moved since the last.
 StillTest = Callable[[Array], bool]
 
 
@@ -30,18 +30,18 @@ class Frame(NamedTuple):
     image: Array  # (height, width) grey or (height, width, 3) RGB, uint8
     time: float  # seconds from the start of the video
     number: int  # among the video's decoded frames, from 0
-    zoom: float  # from the upright picture to the image
-    corner: tuple[int, int]  # of the crop, after the zoom
+    zoom: float  # the scale factor from the upright picture to the image
+    corner: tuple[int, int]  # the crop's left and top, in pixels after the zoom
     picture: Picture  # the whole upright picture, which `render` gives in any other shape
     between: bool = False  # drawn between two pictures of a slow video; `number` is the earlier's
-    actor: Array | None = None  # left, top, right and bottom in the image; only this is of interest
+    actor: Array | None = None  # the box to describe: left, top, right and bottom in the image
 
     @property
     def size(self) -> tuple[int, int]:
         return self.image.shape[1], self.image.shape[0]
 
     def place(self, boxes: Array) -> Array:
-        """Bring (left, top, right, bottom) boxes from the upright picture to the image."""
+        """Map (n, 4) boxes of left, top, right and bottom from the upright picture to the image."""
         return boxes * self.zoom - np.tile(self.corner, 2)
 
 
@@ -52,7 +52,7 @@ class Span:
     start: float = 0.0
     end: float = math.inf
     first: int = 0
-    last: int = -1  # to the end
+    last: int = -1  # -1 reads to the end
 
 
 WHOLE = Span()
@@ -91,18 +91,19 @@ def working_frames(
     With `is_still`, only every fourth picture is shrunk while the video rests. Its image stands
     for the three before it, unless something has moved.
     """
-    shaper, held, still_glances = None, list[Picture](), 0
+    shaper, held, still_checks = None, list[Picture](), 0
     for count, picture in enumerate(_wanted(pictures, settings, span)):
         shaper = shaper or _Shaper(picture.view, settings, colour)
-        is_glance = count % _GLANCE == 0
-        if still_glances >= _GLANCES_TO_REST and not is_glance:
+        is_checked = count % _CHECK_EVERY == 0
+        if still_checks >= _CHECKS_TO_REST and not is_checked:
             held.append(picture)
             continue
         frame = shaper.frame(picture)
-        if is_glance and is_still:
-            still_glances = still_glances + 1 if is_still(frame.image) else 0
+        if is_checked and is_still:
+            still_checks = still_checks + 1 if is_still(frame.image) else 0
         while held:
-            yield shaper.frame(held.pop(0), frame.image if still_glances else None)
+            stand_in = frame.image if still_checks else None
+            yield shaper.frame(held.pop(0), stand_in)
         yield frame
     if shaper:
         yield from map(shaper.frame, held)
@@ -147,17 +148,19 @@ class _Shaper:
         self._colour = colour
         upright = np.array(view.upright)
         box = np.array(settings.crop or (0, 0, *upright), float).reshape(2, 2)
-        if (box.sum(axis=0) > upright + 0.5).any() or not box[1].all():
+        corner, size = box
+        if (corner + size > upright + 0.5).any() or not size.all():
             raise ClipError(
                 f"video.crop {list(settings.crop)} does not lie within its "
                 f"{upright[0]:.0f}x{upright[1]:.0f} frames"
             )
-        side = box[1].min()
-        zoom = float(max(min(side, settings.max_size or side), settings.min_size) / side)
+        side = size.min()
+        working_side = max(min(side, settings.max_size or side), settings.min_size)
+        zoom = float(working_side / side)
         (left, top), (width, height) = np.rint(box * zoom).astype(int).tolist()
         if zoom > 1 and max(width, height) > MAX_SIDE:
             raise ClipError(
-                f"its {box[1, 0]:.0f}x{box[1, 1]:.0f} frames would be {width}x{height} at the "
+                f"its {size[0]:.0f}x{size[1]:.0f} frames would be {width}x{height} at the "
                 f"working size; the limit is {MAX_SIDE} pixels a side"
             )
         self._zoom, self._corner = zoom, (left, top)

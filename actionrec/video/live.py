@@ -30,14 +30,15 @@ SLOW_STALL_SECONDS = 30.0  # for a pipe or a playlist, whose pictures may come i
 RETRY_PAUSES = (0.5, 1.0, 2.0, 4.0, 8.0)  # seconds before each attempt to connect again
 RETRY_SECONDS = 20.0  # no attempt starts later than this after a break
 _ATTEMPTS_AFTER_A_CLEAN_CLOSE = 3
-_PROBE = {"analyzeduration": "500000"}  # microseconds, since nothing is decoded until it is over
+# Nothing is decoded while FFmpeg probes a source, so it may do that for only half a second.
+_PROBE = {"analyzeduration": "500000"}  # microseconds
 # AVFoundation opens a camera only at exactly one of its own rates, and cannot be asked for them.
 _MAC_CAMERA_RATES = ("30", "30000/1001", "25", "60", "50", "24", "20", "15", "10")
 _ENDLESS_FORMATS = ("rtsp", "sdp", "rtp", "mpjpeg", "video4linux2,v4l2", "avfoundation")
 
 
 def is_live(name: str) -> bool:
-    """Standard input ("-"), a named pipe, a camera (a number or a device) or a stream's URL."""
+    """Whether a name is standard input ("-"), a pipe, a camera (number or device) or a URL."""
     if os.path.exists(name):
         return not os.path.isfile(name) and not os.path.isdir(name)
     return name == "-" or name.isdigit() or "://" in name
@@ -132,11 +133,11 @@ class _Connection:
     name: str
     fault: str = ""  # why the pictures stopped, if something went wrong
     is_finite: bool = False  # the source states a length, or is a playlist that marks its end
-    closed_whole: bool = False  # one with no length was closed between two pictures
+    closed_whole: bool = False  # the source states no length, and was closed between two pictures
     period: float = 0.0  # seconds a frame
-    count: int = 0  # of the pictures given
+    count: int = 0  # pictures given so far
     opening: tuple[int | None, int] | None = None  # the first picture's timestamp and checksum
-    first_at: float = 0.0  # by the monotonic clock
+    first_at: float = 0.0  # when the first picture came, in seconds of the monotonic clock
 
     @property
     def has_ended(self) -> bool:
@@ -152,13 +153,14 @@ class _Connection:
         queue: Queue[Picture | Exception | None] = Queue(maxsize=4)
         unwanted = threading.Event()
         is_slow = _is_pipe(self.name) or re.search(r"\.(m3u8|mpd)\b", self.name)
-        patience = SLOW_STALL_SECONDS if is_slow else STALL_SECONDS
-        threading.Thread(target=self._read, args=(queue, unwanted, patience), daemon=True).start()
+        stall_seconds = SLOW_STALL_SECONDS if is_slow else STALL_SECONDS
+        arguments = queue, unwanted, stall_seconds
+        threading.Thread(target=self._read, args=arguments, daemon=True).start()
         try:
             while True:
                 awaits_writer = _is_pipe(self.name) and not self.count
                 # FFmpeg gives up first where it can, and so lets the decoder's last pictures out.
-                item = queue.get(timeout=None if awaits_writer else patience + 1)
+                item = queue.get(timeout=None if awaits_writer else stall_seconds + 1)
                 if isinstance(item, Exception):
                     raise item
                 if item is None:
@@ -169,12 +171,15 @@ class _Connection:
                 self.count += 1
                 yield item
         except Empty:
-            self.fault = f"no picture came for {patience:g} s"
+            self.fault = f"no picture came for {stall_seconds:g} s"
         finally:
             unwanted.set()
 
     def _read(
-        self, queue: Queue[Picture | Exception | None], unwanted: threading.Event, patience: float
+        self,
+        queue: Queue[Picture | Exception | None],
+        unwanted: threading.Event,
+        stall_seconds: float,
     ) -> None:
         def put(item: Picture | Exception | None) -> bool:
             while not unwanted.is_set():
@@ -184,18 +189,20 @@ class _Connection:
             return False
 
         try:
-            with _open(self.name, patience) as container:
-                self._relay(Reader(container, unwanted.is_set), put)
+            with _open(self.name, stall_seconds) as container:
+                self._pass_on_pictures(Reader(container, unwanted.is_set), put)
         except av.FFmpegError as error:  # its own text holds the whole URL
-            stalled = isinstance(error, av.ExitError | TimeoutError)
-            self.fault = f"no picture came for {patience:g} s" if stalled else str(error.strerror)
+            if isinstance(error, av.ExitError | TimeoutError):
+                self.fault = f"no picture came for {stall_seconds:g} s"
+            else:
+                self.fault = str(error.strerror)
         except (ClipError, ValueError) as error:
             self.fault = str(error)
         except Exception as error:
             put(error)
         put(None)
 
-    def _relay(self, reader: Reader, put: Callable[[Picture], bool]) -> None:
+    def _pass_on_pictures(self, reader: Reader, put: Callable[[Picture], bool]) -> None:
         """Pass on every picture, and raise an error unless they end cleanly."""
         container, picture = reader.container, None
         kind = container.format.name
@@ -229,11 +236,11 @@ def _is_pipe(name: str) -> bool:
     return "://" not in name and not _is_camera(name)
 
 
-def _open(name: str, patience: float) -> InputContainer:
+def _open(name: str, stall_seconds: float) -> InputContainer:
     if _is_pipe(name):
         return open_source("pipe:0" if name == "-" else f"file:{name}", options=_PROBE)
     if not _is_camera(name):
-        return open_source(name, options=_PROBE, timeout=patience)
+        return open_source(name, options=_PROBE, timeout=stall_seconds)
     if sys.platform != "darwin":
         device = f"/dev/video{name}" if name.isdigit() else name
         return open_source(device, format="v4l2", options=_PROBE)

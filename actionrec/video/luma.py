@@ -12,7 +12,7 @@ _PLANAR = frozenset(
     f"{family}{sampling}p" for family in ("yuv", "yuvj") for sampling in (411, 420, 422, 440, 444)
 ) | {"nv12", "nv21", "yuv410p", "yuva420p"}
 _FULL_RANGE = 2  # FFmpeg's number for levels from 0 to 255
-_BLACK, _WHITE = 16, 235  # in any other video
+_BLACK, _WHITE = 16, 235  # the levels of limited-range video
 _GAIN = 255 / (_WHITE - _BLACK)
 
 

@@ -100,7 +100,9 @@ class View:
             image = self._scale(frame, size, "gray")
         if self.transposed:
             image = image.swapaxes(0, 1)
-        return image[:: -1 if self.flip_y else 1, :: -1 if self.flip_x else 1]
+        row_step = -1 if self.flip_y else 1
+        column_step = -1 if self.flip_x else 1
+        return image[::row_step, ::column_step]
 
     def _scale(self, frame: av.VideoFrame, size: Size, pixels: str, **options: Any) -> Array:
         if (size, pixels) not in self._scalers:  # setting one up costs more than using it

@@ -34,7 +34,8 @@ def repackage(source: Path, out: Path) -> bool:
             if codec.name not in _BROWSER_CODECS or codec.pix_fmt not in _BROWSER_PIXELS:
                 return False
             listed = list_frames(source, 0)
-            is_mirrored = (listed.view.flip_x != listed.view.flip_y) != listed.view.transposed
+            reflections = listed.view.flip_x + listed.view.flip_y + listed.view.transposed
+            is_mirrored = reflections % 2 == 1  # two reflections make a rotation
             if reader.by_decoding_order or listed.origin is None or is_mirrored:
                 return False  # it does not say when to show a frame, or browsers would not flip it
             with _new_mp4(out) as target:
@@ -102,6 +103,7 @@ def _copy_packets(reader: Reader, target: OutputContainer, origin: int) -> None:
 
 
 def _thinned(pictures: Iterable[Picture], span: Span, rate: float) -> Iterator[Picture]:
+    """Skip pictures so that about `rate` a second, at most, are left in the span."""
     due = 0.0
     for picture in pictures:
         if picture.time < span.start or picture.number < span.first:

@@ -10,13 +10,13 @@ from actionrec.video.picture import Picture
 
 # A video's slowness is its usual step from picture to picture over the working rate's step.
 _SLOW = 1.22  # up to here it is left alone, as is 25 frames a second against 30
-_HALF_AS_SLOW_AGAIN = 1.65  # up to here two steps become three, and beyond it each is divided
-_MOST_PARTS = 12  # that a step is divided into
+_SLIGHTLY_SLOW = 1.65  # up to here two steps become three, and beyond it each is divided
+_MOST_PARTS = 12  # a step is divided into at most this many
 _TIME_LAPSE_SECONDS = 0.55  # pictures that are further apart do not show how things moved
 _PAUSE = 2.5  # usual steps: a longer one is a pause in the recording, and stays one
-_RECENT_STEPS = 64  # whose median is the usual step, so that a few slow seconds change nothing
-_FIRST_PICTURES = 6  # that are read ahead, to tell a slow video from an early gap
-_AVERAGED_STEPS = 16  # whose mean says how many pictures make a working step
+_RECENT_STEPS = 64  # the usual step is the median of this many, so a few slow seconds do not count
+_FIRST_PICTURES = 6  # this many are read ahead, to tell a slow video from an early gap
+_AVERAGED_STEPS = 16  # the mean of this many says how many pictures make a working step
 
 
 def at_rate(pictures: Iterable[Picture], rate: float, *, even: bool = False) -> Iterator[Picture]:
@@ -32,15 +32,17 @@ def at_rate(pictures: Iterable[Picture], rate: float, *, even: bool = False) -> 
 
 
 def _paced(pictures: Iterator[Picture], interval: float, even: bool) -> Iterator[Picture]:
+    """Skip and interpolate pictures so that they come about `interval` seconds apart."""
     head = list(islice(pictures, _FIRST_PICTURES))
     if not head:
         return
     skipped = head[0].skipped
     opening = [*skipped[:_FIRST_PICTURES], *(picture.time for picture in head)][:_FIRST_PICTURES]
     skipper = _EvenSkipper(interval, opening) if even else _Skipper(interval)
-    for time in skipped:
+    for time in skipped:  # replay what a seek passed over, to reach the state of a whole read
         skipper.keeps(time)
     times = [*skipped[-_RECENT_STEPS:], *(picture.time for picture in head)]
+    # The steps up to the first picture are known, and at a video's start those read ahead too.
     known = times[: max(len(times) - len(head) + 1, _FIRST_PICTURES)]
     steps = deque((later - earlier for earlier, later in pairwise(known)), _RECENT_STEPS)
 
@@ -61,6 +63,7 @@ def _paced(pictures: Iterator[Picture], interval: float, even: bool) -> Iterator
 
 
 def _emptying(pictures: list[Picture]) -> Iterator[Picture]:
+    """Give a list's pictures and remove them from it, so that their memory can be freed."""
     while pictures:
         yield pictures.pop(0)
 
@@ -70,7 +73,7 @@ def _shares(step: float, usual: float, interval: float, number: int) -> list[flo
     slowness = usual / interval
     if slowness <= _SLOW or usual > _TIME_LAPSE_SECONDS or step > _PAUSE * usual:
         return [1.0]
-    if slowness <= _HALF_AS_SLOW_AGAIN:
+    if slowness <= _SLIGHTLY_SLOW:
         return [2 / 3] if number % 2 else [1 / 3, 1.0]
     # Halves are rounded up with room to spare, lest timestamps' own rounding decide them.
     usual_parts = min(int(slowness + 0.55), _MOST_PARTS)
@@ -117,7 +120,9 @@ class _EvenSkipper:
         if step <= self._longest:  # a picture after a longer step is always kept
             self._steps.append(step)
             self._waited += 1
-            if (self._waited + 0.5) * sum(self._steps) / len(self._steps) < self._interval:
+            # The moment halfway to the next picture, in seconds since the last one that was kept.
+            halfway = (self._waited + 0.5) * sum(self._steps) / len(self._steps)
+            if halfway < self._interval:
                 return False
         self._waited = 0
         return True

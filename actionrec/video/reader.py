@@ -46,7 +46,7 @@ class Reader:
 
         flags: Any = container.format.flags
         self.may_jump = bool(flags & Flags.ts_discont.value)
-        self.is_bare = bool(flags & Flags.no_timestamps.value)  # a codec's data, uncontained
+        self.is_bare = bool(flags & Flags.no_timestamps.value)  # a raw stream with no container
         # Bare H.264 has no timestamps at all, so its packets are numbered in their place.
         self._is_unstamped = self.is_bare and stream.start_time is None
         # AVI and ASF stamp packets in decoding order. A frame takes the stamp that released it.
@@ -56,7 +56,7 @@ class Reader:
         self.splicer = Splicer(self.tick, self.period, self.may_jump)
         self.clock = Clock(self.period)
 
-        self.count = 0  # of the video packets so far
+        self.count = 0  # video packets read so far
         self.read_error: av.FFmpegError | None = None  # why the data ended, if it broke off
         self.damaged_at: float | None = None  # seconds: where decoding last failed
         self.ends_torn = False  # whether the last packet was only part of one
@@ -120,7 +120,10 @@ class Reader:
             raise damage(self.damaged_at)
 
     def check_length(self) -> None:
-        """Compare lengths, never frame counts: healthy headers often count skipped frames."""
+        """Refuse a file whose data ends well before its declared length.
+
+        Seconds are compared, not frame counts, since healthy headers often count skipped frames.
+        """
         if self.clock.now is None:
             raise ClipError("none of its frames can be decoded")
         container, name = self.container, self.container.format.name

@@ -24,10 +24,12 @@ from actionrec.video.containers import Packet, open_file
 from actionrec.video.picture import Picture, View
 from actionrec.video.reader import Reader
 
-_FIRST_REACH_SECONDS, _REACH_GROWTH = 64, 8  # an early range does not list all of a long file
+LEAD_IN_FRAMES = 2  # a read starts this far before its range, to interpolate a slow video from
+# A file is listed as far as 64 s, 512 s and so on, so an early range need not list all of it.
+_FIRST_REACH_SECONDS, _REACH_GROWTH = 64, 8
 _REORDER_FRAMES = 16  # the furthest that H.264 and HEVC may move a frame from its packet
 _CHECKED_FRAMES = 12  # decoded at the start, to see that the list foretells them
-_REFRESH_KEYS = 2  # further back, for a stream that renews its picture a strip at a time
+_REFRESH_KEYS = 2  # more key frames to go back, if a stream renews its picture a strip at a time
 _UNCODED_BYTES = 8  # an MPEG-4 packet that is shorter holds only "nothing has changed"
 
 
@@ -43,18 +45,18 @@ class _Identity(NamedTuple):
 class _Key:
     """A packet that decoding can start from."""
 
-    count: int  # of the packets before it
+    count: int  # the number of packets before it
     identity: _Identity
     stored_dts: int | None
-    offset: int  # the splicer's, at this packet
-    frames_before: int  # to within the reordering
+    offset: int  # ticks that the `Splicer` adds to this packet's timestamps
+    frames_before: int  # correct to within `_REORDER_FRAMES`
 
 
 @dataclass(frozen=True)
 class FrameList:
     """A file's frames in the order shown, as far as they were listed."""
 
-    stamps: Array  # of the first frames, as far as the packets foretell them
+    stamps: Array  # the first frames' timestamps, as far as they are known without decoding
     ticks: Array  # (frames,) each frame's time
     tick: float  # seconds
     period: float  # ticks a frame, as the header has it
@@ -70,7 +72,8 @@ class FrameList:
     @property
     def entry_times(self) -> Array:
         """The seconds, just after each key frame, from which a read wastes the least decoding."""
-        numbers = np.array([key.frames_before for key in self.keys], int) + _REORDER_FRAMES + 2
+        margin = _REORDER_FRAMES + LEAD_IN_FRAMES
+        numbers = np.array([key.frames_before for key in self.keys], int) + margin
         return self.times[numbers[(numbers >= 0) & (numbers < len(self.ticks))]]
 
     @property
@@ -98,12 +101,14 @@ def pictures_from(path: Path, seconds: float, number: int) -> Iterator[Picture]:
         if len(listed.ticks) <= number:
             listed = list_frames(path)
         reached = max(int(np.searchsorted(listed.times, seconds)), number)
-        wanted = min(reached, len(listed.stamps)) - 2  # a slow video is filled in from there
+        wanted = min(reached, len(listed.stamps)) - LEAD_IN_FRAMES
         keys = [key for key in listed.keys if key.frames_before + _REORDER_FRAMES <= wanted]
-        for further in (0, _REFRESH_KEYS):
-            usable = keys[: max(len(keys) - further, 0)]
-            if len(usable) > 1 and (yield from _resume(path, listed, usable, wanted, not further)):
-                return
+        for keys_back, needs_intra in ((0, True), (_REFRESH_KEYS, False)):
+            usable = keys[: max(len(keys) - keys_back, 0)]
+            if len(usable) > 1:
+                has_resumed = yield from _resume(path, listed, usable, wanted, needs_intra)
+                if has_resumed:
+                    return
     with open_file(path) as container:
         reader = Reader(container)
         yield from reader.pictures()
@@ -112,6 +117,7 @@ def pictures_from(path: Path, seconds: float, number: int) -> Iterator[Picture]:
 
 @lru_cache(maxsize=16)
 def _list_frames(path: Path, version: tuple[int, ...], reach: float) -> FrameList:
+    """List the frames of the first `reach` seconds. `version` only keys the cache."""
     with open_file(path) as container:
         reader = Reader(container)
         decoded, head, view = reader.decode(reader.stored_packets()), [], None

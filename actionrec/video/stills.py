@@ -12,7 +12,7 @@ from PIL import TiffImagePlugin
 
 from actionrec.arrays import Array
 from actionrec.errors import ClipError, some_of
-from actionrec.video.depth import SAMPLES, find_levels
+from actionrec.video.depth import find_levels, sample_numbers
 from actionrec.video.picture import check_size
 
 PICTURE_SUFFIXES = frozenset(
@@ -73,8 +73,7 @@ class Stills:
             if image.dtype == np.uint8:
                 yield image
                 continue
-            spread = np.unique(np.linspace(0, self.count - 1, SAMPLES).astype(int)).tolist()
-            levels = levels or find_levels(self._read(spread))
+            levels = levels or find_levels(self._read(sample_numbers(self.count)))
             yield levels.apply(image)
 
     def _read(self, numbers: Sequence[int]) -> Iterator[Array]:
@@ -122,6 +121,7 @@ _COUNTER = re.compile(r"(?P<name>[a-z]{2}\d{1,2}(?=\D+\d))|\d+")
 
 
 def _pattern(path: Path) -> str:
+    """Put # for the counters in a file's name: `cam1_0007.PNG` gives `cam1_#.png`."""
     stem = _COUNTER.sub(lambda match: match["name"] or "#", path.stem.casefold())
     return stem + path.suffix.lower()
 
@@ -132,7 +132,7 @@ def _numbers(path: Path) -> tuple[int, ...]:
 
 def _in_number_order(path: Path) -> list[str | int]:
     parts = re.split(r"(\d+)", path.stem.casefold())
-    return [int(part) if odd % 2 else part for odd, part in enumerate(parts)]
+    return [int(part) if part.isdecimal() else part for part in parts]
 
 
 def _read_picture(path: Path) -> Array:

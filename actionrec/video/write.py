@@ -10,7 +10,7 @@ from PIL import Image
 
 from actionrec.arrays import Array
 
-_TICKS = 1000  # a second
+_TICKS_PER_SECOND = 1000
 # Quick to encode and to seek in. Without B-frames, files that follow each other can be joined.
 _PREVIEW = {"preset": "veryfast", "crf": "28", "g": "50", "bf": "0"}
 
@@ -40,22 +40,24 @@ def write_video(
         assert isinstance(stream, av.VideoStream)
         codec = stream.codec_context
         codec.pix_fmt = "pal8" if gif else "yuv420p"
-        codec.time_base, codec.thread_count = Fraction(1, _TICKS), 1
+        codec.time_base, codec.thread_count = Fraction(1, _TICKS_PER_SECOND), 1
         if preview:
             codec.options = dict(_PREVIEW)
         for number, (time, image) in enumerate(frames):
-            even = np.ascontiguousarray(image[: len(image) // 2 * 2, : image.shape[1] // 2 * 2])
+            height, width = (side - side % 2 for side in image.shape[:2])  # as yuv420p needs
+            even = np.ascontiguousarray(image[:height, :width])
             if not number:
-                codec.height, codec.width = even.shape[:2]
+                codec.height, codec.width = height, width
             start = time if start is None else start
             frame = _with_palette(even) if gif else av.VideoFrame.from_ndarray(even, "rgb24")
-            frame.pts, frame.time_base = round((time - start) * _TICKS), Fraction(1, _TICKS)
+            frame.pts = round((time - start) * _TICKS_PER_SECOND)
+            frame.time_base = Fraction(1, _TICKS_PER_SECOND)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
 
 
 def write_lossless(path: Path, frames: Iterable[av.VideoFrame], rate: float) -> None:
-    """FFV1 in AVI, which gives the same bytes for the same frames."""
+    """Write frames as FFV1 in AVI, which gives the same bytes for the same frames."""
     with av.open(f"file:{path}", "w", format="avi") as container:
         stream = container.add_stream("ffv1", rate=Fraction(rate).limit_denominator(1001))
         codec = stream.codec_context

@@ -170,10 +170,8 @@ def test_subjects_that_differ_in_case_are_one(tmp_path, order):
     rows = [f"{name}_{n}.avi,{name}" for n, name in enumerate(names)]
     (tmp_path / "l.csv").write_text("\n".join(["path,subject", *rows]))
     for data in (Data(), Data(subject="(.*)_")):
-        assert {c.subject for c in load_dataset([tmp_path / "l.csv"], data).clips} == {
-            "Daria",
-            "eli",
-        }
+        found = load_dataset([tmp_path / "l.csv"], data).clips
+        assert {clip.subject for clip in found} == {"Daria", "eli"}
 
 
 @pytest.mark.parametrize(

@@ -42,10 +42,8 @@ def reply(data, then="close", length=None):
     """One answer of the server: its data, and then "finish", "close", "reset" or "stall"."""
     header = b"" if length is None else b"Content-Length: %d\r\n" % length
     if then == "finish":
-        header, data = (
-            b"Transfer-Encoding: chunked\r\n",
-            b"%x\r\n%b\r\n0\r\n\r\n" % (len(data), data),
-        )
+        header = b"Transfer-Encoding: chunked\r\n"
+        data = b"%x\r\n%b\r\n0\r\n\r\n" % (len(data), data)
     return b"HTTP/1.1 200 OK\r\nConnection: close\r\n" + header + b"\r\n" + data, then
 
 

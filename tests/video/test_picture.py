@@ -96,10 +96,9 @@ def test_ycgco_video_has_its_own_colours(tmp_path):
 
 def test_thin_frames_are_refused_before_they_are_enlarged():
     for shape, cause in (((2, 4096), "at least 8 pixels"), ((16, 4096), "would be 36864x144")):
+        pictures = decode_arrays([np.zeros(shape, np.uint8)], 25)
         with pytest.raises(ClipError, match=cause):
-            next(
-                working_frames(decode_arrays([np.zeros(shape, np.uint8)], 25), Video(min_size=144))
-            )
+            next(working_frames(pictures, Video(min_size=144)))
     with pytest.raises(ClipError, match="4096x2"):
         first_frame(shared("ordinary/thin.mkv"))
 

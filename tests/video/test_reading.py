@@ -84,7 +84,7 @@ def test_size_crop_and_frame_range(tmp_path):
     assert images(path).shape == (6, 240, 280)
     cropped = images(path, crop=(30, 10, 100, 80), first_frame=2, last_frame=4)
     np.testing.assert_array_equal(cropped, np.array(large)[2:5, 10:90, 30:130])
-    with pytest.raises(ClipError, match="crop"):
+    with pytest.raises(ClipError, match="does not lie within its 560x480 frames"):
         images(path, crop=(500, 0, 100, 80))
     with pytest.raises(ClipError, match="no frames in the range"):
         images(path, Span(60, 61))
@@ -118,7 +118,7 @@ def test_other_bad_files_say_which_they_are(tmp_path):
         sound.writeframes(bytes(8000))
     write_clip(tmp_path / "vast.avi", [np.zeros((2, 9000), np.uint8)], codec="ffv1")
     causes = {
-        "empty": "empty",
+        "empty": "the file is empty",
         "text": "is text",
         "noise": "not a video",
         "sound": "sound but no video",

@@ -33,16 +33,15 @@ class _Video(msgspec.Struct):
 class _File(msgspec.Struct):
     database: dict[str, _Video] = {}
     results: dict[str, list[_Annotation]] = {}
-    paths: dict[str, str] = {}  # of the results' videos; only `activitynet_json` writes these
+    paths: dict[str, str] = {}  # the videos' paths, by key; only `activitynet_json` writes these
 
 
 def is_activitynet(content: object) -> bool:
     """Whether parsed JSON has a database or results by video, or is a bare database."""
     if not isinstance(content, dict):
         return False
-    return _is_bare(content) or any(
-        isinstance(content.get(k), dict) for k in ("database", "results")
-    )
+    has_videos = any(isinstance(content.get(key), dict) for key in ("database", "results"))
+    return has_videos or _is_bare(content)
 
 
 def _is_bare(content: dict[str, object]) -> bool:

@@ -42,7 +42,7 @@ class _Event(NamedTuple):
     kind: str  # START, STOP or POINT
     subject: str
     behavior: str
-    pair: object = None  # equal for a START and its STOP, where subject and behaviour are too few
+    pair: object = None  # pairs a START with its STOP, where subject and behaviour alone cannot
     line: int = 0
 
 
@@ -88,14 +88,14 @@ def read_boris_project(content: object) -> list[Sheet]:
         lengths = observation.media_info.length
         known = tuple(lengths[file] for file in media) if lengths.keys() >= set(media) else ()
         sheets.append(Sheet(tuple(media), bouts, lengths=known))
-    _mention(live)
+    _warn_of_live(live)
     return sheets
 
 
 def _project_events(
     name: str, observation: _Observation, is_state: dict[str, bool]
 ) -> list[_Event]:
-    """A project does not say which events start a state and which stop it: they alternate."""
+    """Read an observation's events. A state's starts and stops are unmarked, but alternate."""
     rows = [shaped(event[:4], tuple[float, str, str, str]) for event in observation.events]
     events, going_on = [], set[tuple[str, str, str]]()
     for time, subject, behavior, modifiers in sorted(rows, key=lambda row: row[0]):
@@ -106,7 +106,7 @@ def _project_events(
         kind = "POINT"
         if is_state[behavior]:
             kind = "STOP" if (subject, behavior, modifiers) in going_on else "START"
-            going_on ^= {(subject, behavior, modifiers)}
+            going_on ^= {(subject, behavior, modifiers)}  # add it at a start, remove it at a stop
         events.append(_Event(time, kind, subject, behavior, modifiers))
     return events
 
@@ -121,7 +121,7 @@ def find_boris_table(text: str) -> Table | None:
 
 
 def _aggregated_without_header(lines: list[str]) -> Table | None:
-    """The user's own variables come between the media and the columns round STATE or POINT."""
+    """Place the columns by the media and by STATE or POINT. The user's variables lie between."""
     for delimiter in DELIMITERS:
         _, cells = next(split_lines(lines[:1], delimiter), (0, []))
         kind = next((n for n, cell in enumerate(cells) if cell in ("STATE", "POINT")), 0)
@@ -153,7 +153,7 @@ def read_boris_table(table: Table) -> list[Sheet]:
             sheets.append(sheet)
         else:
             live.append(name)
-    _mention(live)
+    _warn_of_live(live)
     return sheets
 
 
@@ -161,6 +161,7 @@ def _media(rows: list[Row], listed_above: list[str]) -> Sheet:
     """Return a sheet with no bouts yet. Older exports name only the media that have events."""
     first = rows[0]
     if player := re.match(r"player #1:(.*?)[;|, ]*(?:player #\d+:|$)", first["source"]):
+        # A name may hold the separator too, so only one that follows a suffix counts.
         names = re.split(r"(?:(?<=\.\w{3})|(?<=\.\w{4}))[;|] ?", player[1])
         lengths = re.split(r"[;|] ?", first["lengths"])[: len(names)]
         known = len(lengths) == len(names) and all(map(is_time, lengths))
@@ -216,6 +217,6 @@ def _paired(events: list[_Event], offset: float, observation: str) -> list[Bout]
     return bouts
 
 
-def _mention(live: list[str]) -> None:
+def _warn_of_live(live: list[str]) -> None:
     if live:
         log.warning("observations with no video are left out: %s", some_of(live))

@@ -12,7 +12,7 @@ from actionrec.errors import ClipError, some_of
 from actionrec.settings.schema import Video
 from actionrec.video.decode import duration, frame_rate
 
-_SLACK_SECONDS = 1.0  # by which two programs may disagree on a video's length
+_SLACK_SECONDS = 1.0  # two programs may disagree on a video's length by this much
 
 
 def bouts_by_video(sheet: Sheet, sources: list[str], video: Video) -> list[list[Bout]]:

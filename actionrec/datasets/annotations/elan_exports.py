@@ -18,7 +18,7 @@ _TIME_HEADING = re.compile(r"(Begin Time|End Time|Duration) - (.+)", re.IGNORECA
 _FILE_HEADINGS = ("File", "File Path")
 _FEWEST_CELLS = 3  # a tier and two times
 _MOST_TIME_FORMATS = 4  # a time is given in each format that the user ticked
-_DURATION_SLACK = 0.0015  # of rounding, in the unit of the column
+_DURATION_SLACK = 0.0015  # the rounding error allowed in a duration, in its column's unit
 
 _Rows = list[tuple[int, list[str]]]  # each with its line number
 
@@ -51,7 +51,7 @@ def find_elan_export(text: str, folder: Path) -> ElanExport | None:
         if len(cells) > 3 and not names_a_video(cells[0], folder) and _layout_by_cells([cells]):
             rows = list(split_lines(lines, delimiter, title))
             layout = _layout_by_cells([cells for _, cells in rows]) or _layout_by_cells([cells])
-            return layout and ElanExport(media, rows, layout)
+            return ElanExport(media, rows, layout) if layout else None
     return None
 
 
@@ -67,7 +67,8 @@ def read_elan_export(export: ElanExport) -> list[Sheet]:
         if end < start:
             raise ContentError("it ends before it begins; export begin and end times", line)
         if layout.value:
-            values = {(cells[0], cells[1] if layout.begin > 1 else ""): cells[layout.value]}
+            participant = cells[1] if layout.begin > 1 else ""
+            values = {(cells[0], participant): cells[layout.value]}
         else:
             values = {(tier, ""): cells[n] for n, tier in layout.tiers if cells[n]}
         file = next((cell for cell in reversed(cells) if cell.lower().endswith(".eaf")), "")
@@ -110,7 +111,9 @@ def _layout_by_headings(cells: list[str]) -> _Layout | None:
 
 def _layout_by_cells(rows: list[list[str]]) -> _Layout | None:
     """Rows hold the tier, perhaps a participant, begin, end, perhaps a duration, and the value."""
-    begins = (2, 1) if all("".join(cells[1:2]).isdigit() for cells in rows) else (1, 2)
+    # A second column of whole numbers may name participants, so the third is tried first.
+    may_be_participants = all(len(cells) > 1 and cells[1].isdigit() for cells in rows)
+    begins = (2, 1) if may_be_participants else (1, 2)
     formats = range(1, _MOST_TIME_FORMATS + 1)
     for has_duration, begin, step in product((True, False), begins, formats):
         columns = range(begin, begin + step * (3 if has_duration else 2), step)

@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 from actionrec.datasets.annotations.records import Bout, checked
 from actionrec.datasets.clips import tidy
 
 WRITTEN_TIER = "actions"  # further tiers, for bouts that overlap, have a number after this
-SCORE_ENDING, BOX_ENDING = " [score]", " [box]"  # of the written tiers that depend on those
+SCORE_ENDING, BOX_ENDING = " [score]", " [box]"  # these end their dependent tiers' names
 
 
 @dataclass(frozen=True)
@@ -30,16 +31,15 @@ def bouts_of_tiers(tiers: list[Tier]) -> list[Bout]:
     tiers = [tier for tier in tiers if not tier.name.endswith((SCORE_ENDING, BOX_ENDING))]
     values = [{tidy(each.label) for each in tier.annotations} - {""} for tier in tiers]
     anonymous = [not tier.participant and not _was_written_here(tier) for tier in tiers]
-    uses = Counter(
-        value for own, counts in zip(values, anonymous, strict=True) if counts for value in own
-    )
+    uses = Counter(value for own in compress(values, anonymous) for value in own)
     bouts = []
     for tier, own, is_anonymous in zip(tiers, values, anonymous, strict=True):
         shares_labels = is_anonymous and any(uses[value] > 1 for value in own)
         who = tier.name if shares_labels else tier.participant
         is_behaviour = not (own or tier.has_dependents or _was_written_here(tier))
         for each in tier.annotations:
-            if label := tier.name if is_behaviour else tidy(each.label):
+            label = tier.name if is_behaviour else tidy(each.label)
+            if label:
                 bouts.append(checked(replace(each, label=label, who=who)))
     return bouts
 

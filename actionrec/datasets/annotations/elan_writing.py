@@ -35,12 +35,13 @@ def eaf_document(video: str, bouts: Sequence[Bout]) -> str:
     order = SubElement(root, "TIME_ORDER")
     slots: list[tuple[int, Element, str]] = []  # a time, and the attribute that will refer to it
     ids = (f"a{number}" for number in count(1))
-    for name, lane in _lanes(bouts).items():
-        slots += _add_tiers(root, name, lane, ids)
+    for name, own in _by_tier(bouts).items():
+        slots += _add_tiers(root, name, own, ids)
     for number, (time, annotation, attribute) in enumerate(sorted(slots, key=lambda s: s[0]), 1):
         SubElement(order, "TIME_SLOT", TIME_SLOT_ID=f"ts{number}", TIME_VALUE=str(time))
         annotation.set(attribute, f"ts{number}")
-    SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(int(next(ids)[1:]) - 1)
+    last_id = int(next(ids).removeprefix("a")) - 1
+    SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(last_id)
     SubElement(root, "LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID="action", TIME_ALIGNABLE="true")
     detail = {"LINGUISTIC_TYPE_ID": "detail", "TIME_ALIGNABLE": "false"}
     SubElement(root, "LINGUISTIC_TYPE", detail, CONSTRAINTS=_ASSOCIATION)
@@ -49,29 +50,29 @@ def eaf_document(video: str, bouts: Sequence[Bout]) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
-def _lanes(bouts: Sequence[Bout]) -> dict[str, list[Bout]]:
+def _by_tier(bouts: Sequence[Bout]) -> dict[str, list[Bout]]:
     """Put each bout on the first tier of its `who` that is free, since none may hold an overlap."""
-    lanes: dict[str, list[Bout]] = {}
+    tiers: dict[str, list[Bout]] = {}
     for bout in sorted(bouts, key=lambda bout: (bout.who, milliseconds_of(bout))):
         first = f"{bout.who}: {WRITTEN_TIER}" if bout.who else WRITTEN_TIER
         for number in count(1):
-            lane = lanes.setdefault(first if number == 1 else f"{first} {number}", [])
-            if not lane or milliseconds_of(lane[-1])[1] <= milliseconds_of(bout)[0]:
-                lane.append(bout)
+            own = tiers.setdefault(first if number == 1 else f"{first} {number}", [])
+            if not own or milliseconds_of(own[-1])[1] <= milliseconds_of(bout)[0]:
+                own.append(bout)
                 break
-    return lanes or {WRITTEN_TIER: []}
+    return tiers or {WRITTEN_TIER: []}
 
 
 def _add_tiers(
-    root: Element, name: str, lane: list[Bout], ids: Iterator[str]
+    root: Element, name: str, own: list[Bout], ids: Iterator[str]
 ) -> list[tuple[int, Element, str]]:
     """Add a tier and those that depend on it, and return the time slots that it needs."""
-    participant = {"PARTICIPANT": lane[0].who} if lane and lane[0].who else {}
+    participant = {"PARTICIPANT": own[0].who} if own and own[0].who else {}
     tier = SubElement(root, "TIER", participant, TIER_ID=name, LINGUISTIC_TYPE_REF="action")
-    annotations = [_add(tier, "ALIGNABLE_ANNOTATION", next(ids), bout.label) for bout in lane]
+    annotations = [_add(tier, "ALIGNABLE_ANNOTATION", next(ids), bout.label) for bout in own]
     details = {
-        SCORE_ENDING: ["" if bout.score == 1 else str(bout.score) for bout in lane],
-        BOX_ENDING: [box_text(bout.box) for bout in lane],
+        SCORE_ENDING: ["" if bout.score == 1 else str(bout.score) for bout in own],
+        BOX_ENDING: [box_text(bout.box) for bout in own],
     }
     for ending, values in details.items():
         if any(values):
@@ -82,7 +83,7 @@ def _add_tiers(
                 detail.set("ANNOTATION_REF", parent.attrib["ANNOTATION_ID"])
     return [
         (time, annotation, f"TIME_SLOT_REF{side}")
-        for annotation, bout in zip(annotations, lane, strict=True)
+        for annotation, bout in zip(annotations, own, strict=True)
         for side, time in enumerate(milliseconds_of(bout), 1)
     ]
 

@@ -15,7 +15,7 @@ from actionrec.errors import some_of
 
 log = logging.getLogger(__name__)
 
-_RATE_KEYS = ("fps", "framerate", "frame_rate")  # of a task's data, in lower case
+_RATE_KEYS = ("fps", "framerate", "frame_rate")  # keys of a task's data, in lower case
 
 
 class _Range(msgspec.Struct):
@@ -55,7 +55,7 @@ def is_label_studio(content: object) -> bool:
 
 
 def read_label_studio(content: object) -> list[Sheet]:
-    """Read each task's ground truth, or else its latest annotation. Others are not yet done."""
+    """Read each task's ground truth, or else its latest annotation. Skip tasks with neither."""
     rows = shaped(content if isinstance(content, list) else [content], list[dict[str, Any]])
     tasks = shaped(rows, list[_Task]) if "data" in rows[0] else _tasks_of_short_form(rows)
     sheets, not_done, has_results = [], [], False
@@ -89,8 +89,9 @@ def _sheet(data: dict[str, Any], regions: list[_Region]) -> Sheet:
     name = _video_name(data)
     rates = [shaped(value, float) for key, value in data.items() if key.lower() in _RATE_KEYS]
     rate = rates[0] if rates and rates[0] > 0 else None
+    divisor = rate or 1  # with no rate, the bouts count frames until the video is found
     by_frame = [
-        Bout((frames.start - 1) / (rate or 1), frames.end / (rate or 1), label)
+        Bout((frames.start - 1) / divisor, frames.end / divisor, label)
         for region in regions
         for frames in region.ranges
         for label in region.timelinelabels

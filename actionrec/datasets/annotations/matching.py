@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from actionrec.datasets.annotations.records import Sheet
 from actionrec.datasets.clips import folded
-from actionrec.datasets.media import VideoFinder, is_video_at, name_key, path_parts
+from actionrec.datasets.media import VideoFinder, base_name, is_video_at, name_key, path_parts
 from actionrec.errors import ActionrecError, UsageError, some_of
 
 _UPLOAD_PREFIX = re.compile(r"[0-9a-f]{8}-")
@@ -28,7 +28,7 @@ class Matcher:
         self._finders: dict[Path, VideoFinder] = {}
         self._missing: dict[Path, dict[str, None]] = defaultdict(dict)
         self._ambiguous: list[str] = []
-        self._claims: dict[tuple[Path, str], str] = {}  # who took a video, for each file
+        self._claims: dict[tuple[Path, str], str] = {}  # by file and video, the first name for it
 
     def sources(self, file: Path, sheet: Sheet) -> list[str]:
         """Return an absolute path for each of a sheet's videos, even for one that is not there."""
@@ -94,7 +94,8 @@ class Matcher:
 
 
 def _without_prefix(name: str) -> str:
-    last = "".join(path_parts(name)[-1:])
+    """Return a file's name without the random prefix that Label Studio gives an upload."""
+    last = base_name(name)
     return last[prefix.end() :] if (prefix := _UPLOAD_PREFIX.match(last)) else last
 
 
@@ -105,5 +106,6 @@ def _as_uploaded(name: str) -> str:
 
 def _are_apart(first: str, second: str) -> bool:
     """Whether two names are in folders of different names, as day1/a.mp4 and day2/a.mp4 are."""
-    folders = [folded("".join(path_parts(name)[-2:-1])) for name in (first, second)]
+    paths = path_parts(first), path_parts(second)
+    folders = [folded(parts[-2]) if len(parts) > 1 else "" for parts in paths]
     return all(folders) and folders[0] != folders[1]

@@ -74,17 +74,14 @@ def read_annotations(
     first_names: dict[str, str] = {}  # a video that is reached by two links is one recording
     for (file, sheet), own in zip(sheets, sources, strict=True):
         with located(file):
-            for source, found in zip(
-                own, bouts_by_video(sheet, own, video or Video()), strict=True
-            ):
+            by_video = bouts_by_video(sheet, own, video or Video())
+            for source, found in zip(own, by_video, strict=True):
                 source = first_names.setdefault(os.path.realpath(source), source)
                 bouts[source] += found
                 about[source].append((file, sheet))
     bouts = _with_names_spelt_alike(bouts)
     labels = sorted({bout.label for own in bouts.values() for bout in own})
-    if alike := [
-        label for label, same in zip(labels, spelt_alike(labels), strict=True) if label != same
-    ]:
+    if alike := sorted(set(labels) - set(spelt_alike(labels))):
         log.warning("labels that differ from another only in case stay apart: %s", some_of(alike))
     root = os.path.commonpath([os.path.dirname(source) for source in about])
     clips = _with_subjects([_clip(source, root, own) for source, own in about.items()], bouts)

@@ -9,7 +9,7 @@ from actionrec.datasets.tables import ContentError
 
 Box = tuple[float, float, float, float]  # left, top, width and height, in the video's pixels
 
-_LATE_SECONDS = 1.0  # past a video's end, within which a bout's start may be a slip
+_LATE_SECONDS = 1.0  # a bout may start this long after its video's end without being reported
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,8 @@ def in_order(bouts: list[Bout]) -> tuple[Bout, ...]:
 class Late(NamedTuple):
     """Bouts that start after their video has ended."""
 
-    number: int
-    text: str
+    number: int  # how many there are
+    text: str  # a message about them
 
 
 def late_bouts(recording: Recording, seconds: float) -> Late | None:

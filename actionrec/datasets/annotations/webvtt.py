@@ -44,9 +44,8 @@ def read_webvtt(text: str) -> list[Sheet]:
         elif not timings and not block[0].startswith(("WEBVTT", "NOTE", "STYLE", "REGION")):
             raise ContentError("expected a cue's times, as in 00:01.000 --> 00:02.500", line)
         for first, after in zip(timings, [*timings[1:], len(block)], strict=False):
-            bouts.append(
-                _bout(block[first], " ".join(block[first + 1 : after]), note, line + first)
-            )
+            cue_text = " ".join(block[first + 1 : after])
+            bouts.append(_bout(block[first], cue_text, note, line + first))
             note = _Note()
     return [Sheet((video,) if video else (), bouts)]
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import closing, nullcontext
+from contextlib import closing
 from pathlib import Path
 from typing import TextIO
 
@@ -45,7 +45,8 @@ class AnnotationWriter:
 
     def add(self, video: str, bout: Bout | None) -> None:
         """Write a bout of this video. None records a video in which nothing was found."""
-        video, bout = _one_line(video), bout and _plain(bout)
+        video = _one_line(video)
+        bout = _plain(bout) if bout else None
         if video not in self._bouts:
             _checked(self._suffix, len(self._bouts) + 1)
             self._bouts[video] = []
@@ -65,7 +66,8 @@ class AnnotationWriter:
         if self._suffix == ".json":
             self._write(activitynet_json(self._bouts))
         elif self._suffix == ".eaf":
-            self._write(eaf_document(*next(iter(self._bouts.items()), ("", []))))
+            video = next(iter(self._bouts), "")  # there is at most one
+            self._write(eaf_document(video, self._bouts.get(video, [])))
 
     def _write(self, text: str) -> None:
         self._stream.write(text)
@@ -78,13 +80,12 @@ def write_annotations(target: Path | TextIO, suffix: str, recordings: Sequence[R
     The format is that of `suffix`, whatever the file is called, so the name may be a temporary one.
     """
     _checked(suffix, len(recordings))
+    if isinstance(target, Path):
+        with target.open("w", encoding="utf-8", newline="") as stream:
+            write_annotations(stream, suffix, recordings)
+        return
     people = any(bout.who or bout.box for recording in recordings for bout in recording.bouts)
-    with (
-        target.open("w", encoding="utf-8", newline="")
-        if isinstance(target, Path)
-        else nullcontext(target) as stream,
-        closing(AnnotationWriter(stream, suffix, people=people)) as writer,
-    ):
+    with closing(AnnotationWriter(target, suffix, people=people)) as writer:
         for recording in recordings:
             for bout in recording.bouts or (None,):
                 writer.add(recording.clip.source, bout)

@@ -152,6 +152,6 @@ def test_damage_gives_bouts_or_a_message(tmp_path_factory, suffix, junk, place, 
     try:
         found = read_annotations([path], Data(), need_videos=False)
     except ActionrecError as error:
-        assert "damaged" in str(error)
+        assert path.name in str(error)
     else:
         assert all(0 <= b.start <= b.end and b.label for r in found for b in r.bouts)
