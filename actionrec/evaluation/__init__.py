@@ -1,1 +1,1 @@
-"""Honest measurement: which clips belong together, folds, and scores."""
+"""Measuring accuracy: which clips belong together, how they are split, and the scores."""

@@ -23,7 +23,7 @@ class BoutRow:
     who: str
     bin_start: float
     bin_end: float
-    count: int  # of the bouts that start in the bin
+    count: int  # the number of bouts that start in the bin
     total: float  # the time that the behaviour takes up within the bin
     mean: float | None  # the whole length of the bouts counted, on average
     first: float | None  # from the start of the bin to the first bout counted
@@ -56,7 +56,8 @@ def bout_table(
     limits: dict[tuple[str, str], list[tuple[float, float]]] = defaultdict(list)
     for bout in bouts:
         start, end = max(bout.start, 0), min(bout.end, duration)
-        if start < end or 0 <= bout.start == bout.end <= duration:
+        is_point_event = 0 <= bout.start == bout.end <= duration
+        if start < end or is_point_event:
             limits[bout.label, bout.who].append((start, end))
     everyone = {who for _, who in limits} or {""}
     keys = limits.keys() | {(label, who) for label in labels for who in everyone}

@@ -11,6 +11,7 @@ import numpy as np
 
 from actionrec.arrays import Array
 from actionrec.errors import UsageError
+from actionrec.evaluation.estimates import sign_test
 from actionrec.store import kinds
 from actionrec.store.artifact import Header, fingerprint, is_intact, writing
 from actionrec.store.atomic import sweep
@@ -19,7 +20,7 @@ from actionrec.store.predictions import NO_MOTION, Predictions
 Metrics = dict[str, Any]  # as `--json` prints them
 
 MOST_SUBSET_CLASSES = 12  # which make 4,083 subsets
-_TOP = (1, 2, 3, 5)
+_TOP_K = (1, 2, 3, 5)
 
 
 def evaluate(
@@ -29,48 +30,31 @@ def evaluate(
     p, classes = predictions, predictions.classes.tolist()
     judged, confusion = p.predicted != "", np.zeros((len(classes), len(classes)), int)
     np.add.at(confusion, (p.truth[judged], np.searchsorted(p.classes, p.predicted[judged])), 1)
-    hits, named = np.diag(confusion), confusion.sum(axis=0)
+    hits, predicted = np.diag(confusion), confusion.sum(axis=0)
     support = np.bincount(p.truth, minlength=len(classes))
+    precision = hits / np.maximum(predicted, 1)
     recall = hits / np.maximum(support, 1)
-    per_class = (
-        hits / np.maximum(named, 1),
-        recall,
-        2 * hits / np.maximum(named + support, 1),
-        support,
-    )
+    f1 = 2 * hits / np.maximum(predicted + support, 1)
     metrics = {
         "accuracy": p.accuracy,
         "interval": list(accuracy_interval(p)),
         "mean_class_accuracy": float(recall[support > 0].mean()),
-        "top_k": {str(k): _accuracy(p, _ranks(p) < k) for k in _TOP if k < max(len(classes), 2)},
+        "top_k": {str(k): _accuracy(p, _ranks(p) < k) for k in _TOP_K if k < max(len(classes), 2)},
         **p.counts,
         "tested": len(p.clip),
         "failed": len(p.failed_clips),
         "no_motion": len(set(p.clip[p.problem == NO_MOTION])),
         "folds": len(p.fold_names),
-        "per_fold": [
-            {
-                "fold": name,
-                "tested": int(rows.sum()),
-                "accuracy": float(p.right[rows].mean()),
-                "choice": choice,
-            }
-            for n, (name, choice) in enumerate(
-                zip(p.fold_names.tolist(), p.fold_choices.tolist(), strict=True)
-            )
-            if (rows := p.fold == n).any()
-        ],
+        "per_fold": list(_fold_accuracies(p)),
         "per_class": [
             {
                 "label": label,
-                "precision": precision,
-                "recall": recall,
-                "f1": f1,
-                "tested": int(count),
+                "precision": float(precision[n]),
+                "recall": float(recall[n]),
+                "f1": float(f1[n]),
+                "tested": int(support[n]),
             }
-            for label, precision, recall, f1, count in zip(
-                classes, *(a.tolist() for a in per_class), strict=True
-            )
+            for n, label in enumerate(classes)
         ],
         "classes": classes,
         "confusion": confusion.tolist(),
@@ -83,12 +67,22 @@ def evaluate(
     return metrics
 
 
+def _fold_accuracies(p: Predictions) -> Iterator[Metrics]:
+    folds = zip(p.fold_names.tolist(), p.fold_choices.tolist(), strict=True)
+    for number, (name, choice) in enumerate(folds):
+        right = p.right[p.fold == number]
+        if len(right):
+            accuracy = float(right.mean())
+            yield {"fold": name, "tested": len(right), "accuracy": accuracy, "choice": choice}
+
+
 def accuracy_interval(predictions: Predictions) -> tuple[float, float]:
-    """Wilson's (1927) 95% interval, over the distinct clips that were tested."""
+    """Give Wilson's (1927) 95% interval, over the distinct clips that were tested."""
     count, z = len(set(predictions.clip.tolist())), NormalDist().inv_cdf(0.975)
     right = round(predictions.accuracy * count)
-    centre, reach = right + z * z / 2, z * (right * (count - right) / count + z * z / 4) ** 0.5
-    return max(centre - reach, 0) / (count + z * z), min((centre + reach) / (count + z * z), 1.0)
+    centre, total = right + z * z / 2, count + z * z
+    margin = z * (right * (count - right) / count + z * z / 4) ** 0.5
+    return max(centre - margin, 0) / total, min((centre + margin) / total, 1.0)
 
 
 def _accuracy(predictions: Predictions, right: Array) -> float:
@@ -96,7 +90,7 @@ def _accuracy(predictions: Predictions, right: Array) -> float:
 
 
 def _ranks(p: Predictions) -> Array:
-    """Where each row's own class comes, from 0; never, if it has no score."""
+    """Give the rank of each row's true class, from 0, or infinity if that class has no score."""
     order = np.argsort(-p.scores, axis=1, kind="stable")
     scored = np.isfinite(p.scores[np.arange(len(order)), p.truth])
     ranks = np.where(scored, (order == p.truth[:, None]).argmax(axis=1), np.inf)
@@ -110,8 +104,8 @@ def are_paired(first: Predictions, second: Predictions) -> bool:
 
 
 def compare(first: Predictions, second: Predictions) -> Metrics:
-    """A sign test over clips, which is McNemar's exact test when each is tested once."""
-    from scipy.stats import binomtest, norm
+    """Compare two results by a sign test over clips: McNemar's exact test, if each has one row."""
+    from scipy.stats import norm
 
     if not are_paired(first, second):
         raise UsageError("a paired test needs predictions for the same clips, labels and folds")
@@ -119,19 +113,20 @@ def compare(first: Predictions, second: Predictions) -> Metrics:
     gain = first.right.astype(int) - second.right
     difference, net = _accuracy(first, gain), np.bincount(clip, gain)
     error = np.linalg.norm(np.bincount(clip, first.weights * (gain - difference)))
-    wins, losses, reach = int((net > 0).sum()), int((net < 0).sum()), float(norm.ppf(0.975) * error)
+    margin = float(norm.ppf(0.975) * error)
+    wins, losses = int((net > 0).sum()), int((net < 0).sum())
     return {
         "other_accuracy": _accuracy(second, second.right),
         "difference": difference,
-        "interval": [difference - reach, difference + reach],
+        "interval": [difference - margin, difference + margin],
         "only_first_right": wins,
         "only_other_right": losses,
-        "p_value": float(binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0,
+        "p_value": sign_test(wins, losses),
     }
 
 
 def subset_accuracies(p: Predictions) -> Iterator[Metrics]:
-    """Section 4.3 of Benabbas et al.: some classes' clips, decided again among those alone."""
+    """Score each subset of the classes as if there were no others (Benabbas et al., 4.3)."""
     if (count := len(p.classes)) > MOST_SUBSET_CLASSES:
         raise UsageError(
             f"{count} classes have {2**count - count - 1:,} subsets; "
@@ -142,15 +137,14 @@ def subset_accuracies(p: Predictions) -> Iterator[Metrics]:
         for subset in map(np.array, combinations(range(count), size)):
             if (rows := np.isin(truth, subset)).any():
                 scores = p.scores[np.ix_(rows, subset)]
-                right = (subset[scores.argmax(axis=1)] == truth[rows]) & np.isfinite(scores).any(
-                    axis=1
-                )
+                is_scored = np.isfinite(scores).any(axis=1)
+                right = is_scored & (subset[scores.argmax(axis=1)] == truth[rows])
                 accuracy = round(float(np.average(right, weights=weights[rows])), 12)
                 yield {"classes": p.classes[subset].tolist(), "accuracy": accuracy}
 
 
 def write_metrics(path: Path, metrics: Metrics, predictions: Predictions) -> None:
-    """Numbers become attributes, and tables become groups of columns."""
+    """Store metrics as an artifact: numbers become attributes, and tables groups of columns."""
     header = Header(
         kinds.METRICS, fingerprint(predictions.header, ascii(metrics)), predictions.header.settings
     )

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from actionrec.evaluation.clips import Metrics, are_paired, compare, evaluate
+from actionrec.evaluation.estimates import sign_test
 from actionrec.evaluation.timelines import TimelineResult
 from actionrec.store.predictions import Predictions
 
@@ -26,8 +27,8 @@ def compare_predictions(paths: Sequence[Path], results: Sequence[Predictions]) -
 
 
 def compare_timelines(paths: Sequence[Path], results: Sequence[TimelineResult]) -> list[Metrics]:
-    """Give the same for timelines, whose test is a sign test over the recordings' accuracies."""
-    tests = [_sign_test(each, results[0]) for each in results[1:]]
+    """Give a row of figures for each result on timelines, with a sign test over recordings."""
+    tests = [_paired_test(each, results[0]) for each in results[1:]]
     return _rows(paths, [each.metrics() for each in results], _TIMELINE_KEYS, tests)
 
 
@@ -54,16 +55,13 @@ def _rows(
     ]
 
 
-def _sign_test(result: TimelineResult, first: TimelineResult) -> Metrics | None:
-    from scipy.stats import binomtest
-
+def _paired_test(result: TimelineResult, first: TimelineResult) -> Metrics | None:
     own, others = _accuracy_by_video(result), _accuracy_by_video(first)
     if own.keys() != others.keys() or result.gaps != first.gaps:
         return None
     gains = np.array([own[video] - others[video] for video in own]).round(9)
     wins, losses = int((gains > 0).sum()), int((gains < 0).sum())
-    p_value = float(binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
-    return {"difference": float(gains.mean()), "p_value": p_value}
+    return {"difference": float(gains.mean()), "p_value": sign_test(wins, losses)}
 
 
 def _accuracy_by_video(result: TimelineResult) -> dict[str, float]:

@@ -8,15 +8,16 @@ from actionrec.arrays import Array
 from actionrec.classifiers.calibration import UNCALIBRATED, calibrate
 from actionrec.store.predictions import Predictions
 
-_LEAST_PROBABILITY = 0.5  # of the other class
-_LEAST_ODDS = 4  # of the other class against the clip's label
+# A label is suspect if another class is this probable, and this many times as probable as it.
+_LEAST_PROBABILITY = 0.5
+_LEAST_ODDS = 4
 
 
 @dataclass(frozen=True)
 class SuspectLabel:
     """A clip that looks much more like another class than like its own."""
 
-    row: int  # its test in which the other class was most probable
+    row: int  # the row of the predictions in which the other class was most probable
     suggested: int  # the other class, as a position among the classes
     probability: float  # of the other class
     own_probability: float  # of its label
@@ -44,7 +45,7 @@ def doubtful_labels(predictions: Predictions, probabilities: Array) -> list[Susp
     Parameters
     ----------
     probabilities
-        Those of `held_out_probabilities`.
+        (tests, classes) results of `held_out_probabilities`.
     """
     truth, rows_by_clip = predictions.truth, dict[str, list[int]]()
     for row in np.flatnonzero(np.isfinite(predictions.scores[np.arange(len(truth)), truth])):

@@ -1,4 +1,4 @@
-"""A share measured over several recordings, with its 95% interval."""
+"""A share measured over several recordings, with its 95% interval, and a paired test."""
 
 from dataclasses import dataclass
 
@@ -34,10 +34,17 @@ def pooled_share(parts: ArrayLike, wholes: ArrayLike) -> Estimate:
     if count < 2:
         return Estimate(value, 0.0, 1.0)
     error = np.linalg.norm(parts - value * wholes) / wholes.sum() * np.sqrt(count / (count - 1))
-    reach = float(stdtrit(count - 1, 0.975) * error)
-    return Estimate(value, max(value - reach, 0.0), min(value + reach, 1.0))
+    margin = float(stdtrit(count - 1, 0.975) * error)
+    return Estimate(value, max(value - margin, 0.0), min(value + margin, 1.0))
 
 
 def mean_share(shares: ArrayLike) -> Estimate:
     """Average the recordings' shares, each with the same weight."""
     return pooled_share(shares, np.ones_like(shares))
+
+
+def sign_test(wins: int, losses: int) -> float:
+    """Give the two-sided p-value of so many wins and losses, if each is as likely as the other."""
+    from scipy.stats import binomtest
+
+    return float(binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0

@@ -38,7 +38,8 @@ class Folds:
         count = len(self.names)
         if count > _MOST_CODEBOOKS:
             return [list(range(first, count, _MOST_CODEBOOKS)) for first in range(_MOST_CODEBOOKS)]
-        if 2 * self.train.all(axis=0).sum() >= self.train.sum(axis=1).max():
+        always_trained, most_trained = self.train.all(axis=0).sum(), self.train.sum(axis=1).max()
+        if 2 * always_trained >= most_trained:
             return [list(range(count))]
         return [[fold] for fold in range(count)]
 
@@ -50,7 +51,7 @@ class _Sides(NamedTuple):
 
 
 def needs_signatures(clips: Sequence[Clip], data: Data) -> bool:
-    """Say whether `make_folds` compares looks: without subjects, or to find a clip's re-encodes."""
+    """Whether `make_folds` needs signatures: if subjects are unknown, or to find re-encodes."""
     used = [clip for clip in clips if clip.label] or clips
     return data.protocol == "leave-one-out" or not has_subjects(used)
 
@@ -94,9 +95,10 @@ def make_folds(
         sides = _each_subject(clips)
     elif data.test_subjects:
         sides = _named_subjects(clips, data)
+    elif protocol == "holdout" and clips[0].roles:
+        sides = _given(clips, data)
     else:
-        given = protocol == "holdout" and clips[0].roles
-        sides = _given(clips, data) if given else _dealt(clips, data, groups, labelled)
+        sides = _stratified(clips, data, groups, labelled)
     if protocol == "holdout":
         sides = _Sides(["holdout"], sides.train[:1], sides.test[:1])
     if not (trainable := sides.train.any(axis=1)).all():
@@ -172,7 +174,8 @@ def _on_both_sides(clips: Sequence[Clip], train: Array, test: Array) -> str:
     """Name the training and test clips that share frames, with those of a recording together."""
     footage, repeated = Footage.of(clips), np.zeros(len(clips), bool)
     for trained, tested in zip(train, test, strict=True):
-        repeated |= trained & footage.overlapping(tested) | tested & footage.overlapping(trained)
+        repeated |= trained & footage.overlapping(tested)
+        repeated |= tested & footage.overlapping(trained)
     rows = np.flatnonzero(repeated)
     return some_of(clips[row].id for row in rows[np.argsort(footage.starts[rows], kind="stable")])
 
@@ -199,9 +202,9 @@ def _each_subject(clips: Sequence[Clip]) -> _Sides:
 def _named_subjects(clips: Sequence[Clip], data: Data) -> _Sides:
     subjects = _subjects(clips)
     meant = {name: _subjects_meant(name, np.unique(subjects)) for name in data.test_subjects}
-    if strangers := [name for name, found in meant.items() if not found]:
+    if unknown := [name for name, found in meant.items() if not found]:
         raise UsageError(
-            f"data.test_subjects names {some_of(strangers)}, but no clip is of that subject; "
+            f"data.test_subjects names {some_of(unknown)}, but no clip is of that subject; "
             f"the subjects are {some_of(np.unique(subjects))}"
         )
     test = np.isin(subjects, [subject for found in meant.values() for subject in found])
@@ -221,7 +224,7 @@ def _subjects_meant(name: str, subjects: Array) -> list[str]:
     return [each for each in subjects.tolist() if each.isdecimal() and first <= int(each) <= last]
 
 
-def _dealt(clips: Sequence[Clip], data: Data, groups: Groups, labelled: bool) -> _Sides:
+def _stratified(clips: Sequence[Clip], data: Data, groups: Groups, labelled: bool) -> _Sides:
     """Deal whole groups into folds, with a fair share of every class in each."""
     if any(clip.subject for clip in clips):
         _subjects(clips)  # refuses subjects that cannot be kept apart

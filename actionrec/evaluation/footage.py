@@ -25,6 +25,7 @@ class Footage:
         """Place clips by their ranges, in frames where they have them and else in seconds."""
         recordings = numbered(clip.digest or clip.source or clip.id for clip in clips)
         limits = [(c.first, c.last + 1) if c.last >= 0 else (c.start, c.end) for c in clips]
+        # Ranks keep the order of the limits, and an offset keeps each recording apart.
         ranks = np.unique(np.ravel(limits), return_inverse=True)[1].reshape(-1, 2)
         starts, ends = ranks.T + recordings * ranks.size
         return cls(recordings, starts, ends)
@@ -86,7 +87,8 @@ def _too_coarse(parts: Array, classes: Array, count: int) -> Array:
     if parts.max() + 1 < count:
         return np.ones(len(parts), bool)
     only_here = share_within(parts, classes) == 1
-    return (2 * np.bincount(parts, only_here) > np.bincount(parts))[parts]
+    is_needed = 2 * np.bincount(parts, only_here) > np.bincount(parts)
+    return is_needed[parts]
 
 
 def _stretches(pieces: Array, classes: Array, count: int) -> Array:

@@ -65,12 +65,14 @@ def group_clips(
     is_cut = share_within(parts, footage.recordings) < 1
     whole = np.flatnonzero(~is_cut).tolist()
     evidence = ["recording"] if len(set(parts[whole].tolist())) < len(whole) else []
-    evidence += ["stretch of time"] if is_cut.any() else []
+    if is_cut.any():
+        evidence.append("stretch of time")
     merger = Merger(parts, classes)
 
     def join(kind: str, pairs: Iterable[Pair]) -> None:
-        if sum(merger.join(*pair) for pair in pairs) and kind not in evidence:
-            evidence.append(kind)
+        for pair in pairs:
+            if merger.join(*pair) and kind not in evidence:
+                evidence.append(kind)
 
     if not all(clip.subject for clip in clips):  # or else one person is in every clip
         known = [row for row in whole if clips[row].subject]
@@ -134,5 +136,6 @@ def _across_classes(pairs: Iterable[Pair], merger: Merger, most: float) -> Itera
 def _phrase(evidence: list[str], count: int) -> str:
     if not evidence:
         return "one by one, as none were found to belong together"
-    listed = " and ".join(filter(None, [", ".join(evidence[:-1]), evidence[-1]]))
+    *others, last = evidence
+    listed = f"{', '.join(others)} and {last}" if others else last
     return f"by {listed}, into {count:,} group{'s' if count > 1 else ''}"

@@ -13,13 +13,14 @@ from actionrec.evaluation.partitions import MOST_OF_A_CLASS, Pair, rows_of
 from actionrec.evaluation.signatures import THUMBNAILS
 
 _MOST_COMPARED = 2048  # clips that are compared each with each; larger classes are divided first
-_STRANGERS = 1024  # clips of other classes that each clip is compared with
+_MOST_UNRELATED = 1024  # clips of other classes that each clip is compared with
 _CHANCE_NEIGHBOURS = 0.75  # unrelated clips of its class expected within a clip's reach
-_SAME_SOURCE = 0.75  # of the squared distance that is usual within a class
+_SAME_SOURCE = 0.75  # one source's clips are within this share of a class's usual squared distance
 _ONE_SCENE = 0.5  # a usual squared distance below this tells of a fixed camera; unrelated is over 1
-_MOST_RE_ENCODES = 4  # of one clip; the next nearest clip then shows what is not a copy
-_SAME_FRAMES = 0.03  # of the squared distance to that clip
+_MOST_RE_ENCODES = 4  # a clip has no more copies, so its next nearest clip is not one
+_SAME_FRAMES = 0.03  # a copy is within this share of the squared distance to that clip
 _SAME_FRAMES_AT_MOST = 4e-4  # the squared distance of thumbnails that correlate at 0.998
+_SAMPLED_PAIRS = 100_000  # the usual distance is estimated from at most this many
 _TINY = 1e-6  # a squared distance that is lost in rounding
 
 
@@ -66,13 +67,13 @@ def look_alikes(signatures: Array, rows: Array, classes: Array, folds: int) -> I
     from scipy.spatial.distance import squareform
 
     for block in _blocks(signatures, rows, classes):
-        strangers = rows[classes[rows] != classes[block[0]]][:_STRANGERS]
-        if not len(strangers):
+        unrelated = rows[classes[rows] != classes[block[0]]][:_MOST_UNRELATED]
+        if not len(unrelated):
             continue
         own = signatures[block].astype(np.float32)
-        rank = min(int(_CHANCE_NEIGHBOURS * len(strangers) / len(block)), len(strangers) - 1)
-        to_strangers = _squared_distances(own, signatures[strangers])
-        reach = np.sqrt(np.partition(to_strangers, rank, axis=1)[:, rank])
+        rank = min(int(_CHANCE_NEIGHBOURS * len(unrelated) / len(block)), len(unrelated) - 1)
+        to_unrelated = _squared_distances(own, signatures[unrelated])
+        reach = np.sqrt(np.partition(to_unrelated, rank, axis=1)[:, rank])
         distances = _squared_distances(own, own)
         usual = _usual(distances)
         distances /= np.minimum(np.outer(reach, reach), _SAME_SOURCE * usual)
@@ -103,11 +104,12 @@ def _blocks(signatures: Array, rows: Array, classes: Array) -> Iterator[Array]:
 def _usual(distances: Array) -> float:
     """Find the distance between clips of different sources, even in a class that has only two."""
     pairs = distances[~np.tri(len(distances), dtype=bool)]
-    stride = 1 + len(pairs) // 100_000
+    stride = 1 + len(pairs) // _SAMPLED_PAIRS
     return float(np.quantile(pairs[::stride], MOST_OF_A_CLASS))
 
 
 def _squared_distances(first: Array, second: Array) -> Array:
+    """Give the (m, n) squared Euclidean distances between m rows and n rows, as float32."""
     centre = first.mean(axis=0, dtype=np.float32)  # keeps small differences from being rounded off
     first, second = (np.subtract(each, centre, dtype=np.float32) for each in (first, second))
     distances = first @ second.T

@@ -6,7 +6,8 @@ import numpy as np
 
 from actionrec.arrays import Array
 
-Overlaps = Sequence[Sequence[tuple[float, int]]]  # as `intervals.overlaps` lists them
+# For each found segment, the (IoU, row) of every true one that it overlaps, the best first.
+Overlaps = Sequence[Sequence[tuple[float, int]]]
 
 
 def edit_score(first: Sequence[int], second: Sequence[int]) -> float:
@@ -23,13 +24,15 @@ def edit_score(first: Sequence[int], second: Sequence[int]) -> float:
 
 def segment_hits(overlaps: Overlaps, least_iou: float) -> int:
     """Count the true segments that are some found segment's best match (Lea et al., 2017)."""
-    return len({matches[0][1] for matches in overlaps if matches and matches[0][0] >= least_iou})
+    best_matches = (matches[0] for matches in overlaps if matches)
+    return len({segment for iou, segment in best_matches if iou >= least_iou})
 
 
 def detection_hits(overlaps: Overlaps, scores: Array, least_iou: float) -> Array:
     """Mark the detections that match, as ActivityNet does.
 
-    In order of falling score, each takes the best true segment that is still free.
+    In order of falling score, each takes the best true segment that is still free. `scores` and
+    the boolean result are both (detections,).
     """
     hits, taken = np.zeros(len(scores), bool), set()
     for detection in np.argsort(-scores, kind="stable").tolist():
@@ -45,6 +48,13 @@ def average_precision(hits: Array, scores: Array, true_count: int) -> float:
     """Give the area under the interpolated curve of precision against recall.
 
     Detections with one score make one point of the curve, so their order has no effect.
+
+    Parameters
+    ----------
+    hits, scores
+        (detections,) whether each matches a true segment, and its confidence.
+    true_count
+        The number of true segments, found or not.
     """
     rank = np.unique(-scores, return_inverse=True)[1]
     new_hits = np.bincount(rank, hits)

@@ -43,7 +43,8 @@ def source_names(clips: Sequence[Clip], classes: Array) -> list[Words]:
     list
         The words for each clip, which are none if its name tells no source.
     """
-    names, sources = [_words(clip) for clip in clips], list[Words]([()] * len(clips))
+    names = [_words(clip) for clip in clips]
+    sources: list[Words] = [()] * len(clips)
     for rows in rows_of(classes):
         in_class = _with_fields_apart([names[row] for row in rows.tolist()])
         words = _common(map(set, in_class), len(rows))
@@ -56,7 +57,7 @@ def source_names(clips: Sequence[Clip], classes: Array) -> list[Words]:
 
 
 def _words(clip: Clip) -> Words:
-    """The words of a clip's file name and of the folders that give neither label nor role."""
+    """Split into words a clip's file name, and its folders that give neither label nor role."""
     *folders, name = tidy(_RANGE.sub("", clip.id)).casefold().split("/")
     name = name.removesuffix(PurePosixPath(clip.source).suffix.casefold())
     telling = [part for part in folders if part != clip.label.casefold() and part not in ROLE_WORDS]

@@ -63,6 +63,7 @@ class Merger:
         return numbered(map(self._root, self._parts))
 
     def _root(self, part: int) -> int:
+        """Find the part that stands for a joined set, as union-find does."""
         while (parent := self._parents[part]) != part:
             self._parents[part] = self._parents[parent]
             part = parent

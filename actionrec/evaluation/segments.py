@@ -50,9 +50,9 @@ class TimelineScores:
     """Shares from 0 to 1. The first three are means over the recordings."""
 
     accuracy: Estimate  # the share of scored time in which exactly the right labels are on
-    edit: Estimate
+    edit: Estimate  # the edit score of the order of the segments
     f1: dict[str, Estimate]  # by the least IoU of a match, such as "0.5"
-    map: dict[str, float]  # the same; a mean over the labels that have true bouts
+    map: dict[str, float]  # by least IoU too: the mean AP of the labels that have true bouts
     per_class: list[ClassScores]
     recordings: int  # those with any scored time
     confused_seconds: dict[str, dict[str, float]]  # by true label, and then by predicted label
@@ -170,7 +170,7 @@ class _Behaviour:
 
 
 class _Recording(NamedTuple):
-    seconds: float  # of scored time
+    seconds: float  # the length of its scored time
     behaviours: list[_Behaviour]
 
 
@@ -178,10 +178,8 @@ def _compare(
     truth: Sequence[Bout], predicted: Sequence[Bout], duration: float, gaps: Gaps
 ) -> _Recording:
     truth, predicted = _joined(truth), _joined(predicted)
-    true_limits, found_limits = (
-        intervals.of_bouts(truth, duration),
-        intervals.of_bouts(predicted, duration),
-    )
+    true_limits = intervals.of_bouts(truth, duration)
+    found_limits = intervals.of_bouts(predicted, duration)
     if gaps == "ignore":
         annotated = intervals.union(true_limits)
         true_limits = intervals.time_within(annotated, true_limits)
@@ -200,15 +198,18 @@ def _joined(bouts: Sequence[Bout]) -> list[Bout]:
     """Make one bout of those of a behaviour that follow each other with no gap."""
     joined: list[Bout] = []
     for bout in sorted(bouts, key=lambda bout: (bout.label, bout.who, bout.start)):
-        last = joined[-1] if joined else None
-        is_same = (
-            last and (last.label, last.who) == (bout.label, bout.who) and last.start < last.end
-        )
-        if last and is_same and abs(bout.start - last.end) <= intervals.INSTANT_SECONDS:
+        if joined and _continues(joined[-1], bout):
+            last = joined[-1]
             joined[-1] = replace(last, end=bout.end, score=max(last.score, bout.score))
         else:
             joined.append(bout)
     return joined
+
+
+def _continues(earlier: Bout, later: Bout) -> bool:
+    is_same = (earlier.label, earlier.who) == (later.label, later.who)
+    touches = abs(later.start - earlier.end) <= intervals.INSTANT_SECONDS
+    return is_same and touches and earlier.start < earlier.end  # nothing continues a point event
 
 
 def _sides(bouts: Sequence[Bout], limits: Array, by_who: bool) -> dict[tuple[str, str], _Side]:
@@ -276,7 +277,7 @@ def _with_background(segments: dict[str, Array], seconds: float) -> dict[str, Ar
 
 
 def _edit(recording: _Recording) -> float:
-    """Behaviours that truly overlap have no order among them, so each tier is compared apart."""
+    """Give the edit score, tier by tier, since behaviours that overlap have no order."""
     behaviours = recording.behaviours
 
     def in_order(sides: dict[int, _Side]) -> list[int]:

@@ -54,12 +54,13 @@ class TimelineResult:
         return [recording_accuracy(*_examined(each), gaps=self.gaps) for each in self.timelines]
 
     def notes(self) -> dict[str, Any]:
+        """Give the fields that say how the timelines came about, for storing and printing."""
         unnoted = ("timelines", "picture_rate")
         return {name: value for name, value in vars(self).items() if name not in unnoted}
 
 
 def _examined(timeline: Timeline) -> tuple[Sequence[Bout], Sequence[Bout], float]:
-    """Its truth, its segments and its length, on a clock that skips what was not looked at."""
+    """Give a timeline's truth, segments and length, with the time outside its ranges cut out."""
     if timeline.ranges is None:
         return timeline.truth or (), timeline.segments, timeline.seconds
     kept = intervals.union(timeline.ranges)
@@ -115,11 +116,11 @@ def results_of(
     if not truth:
         return [_stored_result(path, gaps, videos) for path in paths]
     recordings = read_annotations(truth, Data(), videos=videos, need_videos=False)
-    rivals = [load_timelines([path], videos) for path in paths]
-    videos_by_path = [{timeline.video for timeline in each} for each in rivals]
+    results = [load_timelines([path], videos) for path in paths]
+    videos_by_path = [{timeline.video for timeline in each} for each in results]
     if len(paths) > 1 and not set.intersection(*videos_by_path):
-        rivals = [load_timelines(paths, videos)]
-    return [with_truth(timelines, recordings, gaps or "background") for timelines in rivals]
+        results = [load_timelines(paths, videos)]
+    return [with_truth(timelines, recordings, gaps or "background") for timelines in results]
 
 
 def _stored_result(path: Path, gaps: Gaps | None, videos: Path | None) -> TimelineResult:
@@ -169,27 +170,24 @@ def _by_video(timelines: Sequence[Timeline]) -> list[Timeline]:
     whole: list[Timeline] = []
     parts: dict[str, list[Timeline]] = defaultdict(list)
     for timeline in timelines:
-        (whole if timeline.ranges is None else parts[timeline.video]).append(timeline)
-    for own in parts.values():
-        own.sort(key=lambda each: each.seconds)
-        columns = ("times", "probabilities", "who", "ranges")
-        arrays: dict[str, Any] = {
-            n: np.concatenate(
-                [getattr(each, n) for each in own if len(getattr(each, n))] or [getattr(own[0], n)]
-            )
-            for n in columns
-        }
-        boxes = [each.boxes for each in own if each.boxes]
-        segments = [segment for each in own for segment in each.segments]
-        whole.append(
-            replace(
-                own[-1],
-                segments=segments,
-                boxes=BoxTable.joined(boxes) if boxes else None,
-                **arrays,
-            )
-        )
-    return whole
+        if timeline.ranges is None:
+            whole.append(timeline)
+        else:
+            parts[timeline.video].append(timeline)
+    return whole + [_joined(own) for own in parts.values()]
+
+
+def _joined(parts: list[Timeline]) -> Timeline:
+    parts = sorted(parts, key=lambda part: part.seconds)
+    arrays: dict[str, Any] = {}
+    for name in ("times", "probabilities", "who", "ranges"):
+        pieces = [getattr(part, name) for part in parts]
+        filled = [piece for piece in pieces if len(piece)]  # an empty one may have another width
+        arrays[name] = np.concatenate(filled) if filled else pieces[0]
+    tables = [part.boxes for part in parts if part.boxes]
+    boxes = BoxTable.joined(tables) if tables else None
+    segments = [segment for part in parts for segment in part.segments]
+    return replace(parts[-1], segments=segments, boxes=boxes, **arrays)
 
 
 def _with_videos_under(videos: Path | None, timelines: Sequence[Timeline]) -> list[Timeline]:
@@ -199,7 +197,10 @@ def _with_videos_under(videos: Path | None, timelines: Sequence[Timeline]) -> li
 
 
 def found_under(videos: Path, video: str) -> str:
-    """The file itself if `videos` is one, or else the one file there with this video's name."""
+    """Find a video by name in the folder `videos`, or take `videos` itself if it is a file.
+
+    If no file fits, or several do, `video` is returned as it is.
+    """
     found = [str(videos.absolute())] if videos.is_file() else _finder(videos).named(video)
     return found[0] if len(found) == 1 else video
 
@@ -208,7 +209,7 @@ _finder = lru_cache(1)(VideoFinder)
 
 
 def _length(recording: Recording) -> float:
-    """The video's length or, if it is not to be had, the end of the last bout."""
+    """Give the video's length in seconds or, if it cannot be read, the end of the last bout."""
     with suppress(ClipError):
         return duration(Path(recording.clip.source), Video().picture_rate)
     return max((bout.end for bout in recording.bouts), default=0.0)
@@ -260,7 +261,7 @@ def _differ(video: str, recording: Recording) -> bool:
 
 
 def _annotated(timeline: Timeline, recording: Recording) -> Timeline:
-    """A timeline that stops early is scored over the whole recording, and misses the rest."""
+    """Add its truth to a timeline. One that stops early is scored as missing the rest."""
     video = timeline.video if os.path.exists(timeline.video) else recording.clip.source
     seconds = max(timeline.seconds, _length(recording))
     return replace(timeline, video=video, truth=recording.bouts, seconds=seconds)

@@ -11,11 +11,8 @@ TRUTH = [0, 0, 1, 1, 2, 2]
 
 def test_known_figures():
     metrics = evaluate(predictions(TRUTH, SCORES), subsets=True)
-    assert (metrics["accuracy"], metrics["mean_class_accuracy"], metrics["no_motion"]) == (
-        0.5,
-        0.5,
-        1,
-    )
+    assert metrics["accuracy"] == metrics["mean_class_accuracy"] == 0.5
+    assert metrics["no_motion"] == 1
     assert metrics["interval"] == pytest.approx([0.1876, 0.8124], abs=1e-4)
     assert metrics["top_k"] == pytest.approx({"1": 3 / 6, "2": 4 / 6})
     assert metrics["confusion"] == [[1, 0, 1], [1, 1, 0], [0, 0, 1]]
@@ -29,7 +26,9 @@ def test_known_figures():
 def test_official_splits_are_averaged_and_other_folds_pooled():
     folds = [0, 1, 1, 1, 1, 1]
     assert evaluate(predictions(TRUTH, SCORES, folds=folds, protocol="official"))["accuracy"] == 0.7
-    assert evaluate(predictions(TRUTH, SCORES, folds=folds))["accuracy"] == 0.5
+    pooled = evaluate(predictions(TRUTH, SCORES, folds=folds))
+    assert pooled["accuracy"] == 0.5
+    assert [(row["tested"], row["accuracy"]) for row in pooled["per_fold"]] == [(1, 1), (5, 0.4)]
 
 
 def test_the_paired_test_is_mcnemars():
@@ -38,11 +37,9 @@ def test_the_paired_test_is_mcnemars():
         for wrong in (np.arange(20) < 1, np.arange(20) > 10)
     )
     result = evaluate(first, second)["comparison"]
-    assert (result["only_first_right"], result["only_other_right"], result["difference"]) == (
-        9,
-        1,
-        0.4,
-    )
+    assert (result["only_first_right"], result["only_other_right"]) == (9, 1)
+    assert result["difference"] == 0.4
+    assert evaluate(first, first)["comparison"]["p_value"] == 1
     assert result["p_value"] == pytest.approx(22 / 1024)
     reach = 1.96 * np.sqrt((0.5 - 0.4**2) / 20)
     assert result["interval"] == pytest.approx([0.4 - reach, 0.4 + reach], abs=1e-4)

@@ -17,7 +17,9 @@ def folds_of(clips, **settings):
 
 
 def clips(people=10, subjects=True, labels="abc"):
-    return [Clip(f"{a}/{p}", "", a, str(p) * subjects) for a in labels for p in range(people)]
+    return [
+        Clip(f"{a}/{p}", "", a, str(p) if subjects else "") for a in labels for p in range(people)
+    ]
 
 
 @pytest.mark.parametrize(
