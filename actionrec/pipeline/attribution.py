@@ -18,7 +18,7 @@ from actionrec.timelines.model import TimelineModel
 from actionrec.video.frames import Frame
 
 _MOST_GROUPS = 100  # each costs one more classification
-_TRACKS_IN_A_GROUP = 8  # on average, at least
+_TRACKS_IN_A_GROUP = 8  # the least that a group has on average
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,8 @@ def _groups(tracks: Tracks) -> Sequence[Array]:
     from sklearn.cluster import KMeans
 
     points = tracks.points.astype(float)
-    aspects = points.mean(axis=1), tracks.moments[:, None], points[:, -1] - points[:, 0]
+    middles, displacements = points.mean(axis=1), points[:, -1] - points[:, 0]
+    aspects = middles, tracks.moments[:, None], displacements
     centred = [aspect - aspect.mean(axis=0) for aspect in aspects]
     scaled = np.hstack([aspect / (aspect.std() or 1) for aspect in centred])
     count = min(max(len(tracks) // _TRACKS_IN_A_GROUP, 1), _MOST_GROUPS)

@@ -5,7 +5,6 @@ The blocks depend only on the file, so any number of cores gives the same result
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -38,23 +37,29 @@ class Block:
     def windows(
         self, features: Sequence[AnyFeature], shape: WindowShape, settings: Settings
     ) -> Iterator[Window]:
+        """Yield the windows of this block's cells, reading as far around it as they need."""
         read = replace(
             self.clip,
             start=max(self.clip.start, self.start - shape.seconds_before - _TRACK_SECONDS),
             end=min(self.clip.end, self.end + shape.seconds_after + _TRACK_SECONDS),
         )
-        is_whole = read == self.clip
-        with suppress(*[] if is_whole else [NoFrames]):  # a block may lie in a pause
+        try:
             for window in slide(VideoRows.of(read, settings), features, shape):
                 if self.start <= window.cell.start < self.end:
                     window.cell.end = min(window.cell.end, self.limit)
                     yield window
+        except NoFrames:
+            if read == self.clip:  # a whole clip must have frames, but a part may lie in a pause
+                raise
 
 
 def blocks_of(clip: Clip, shape: WindowShape, settings: Settings) -> list[Block]:
     """Cut a clip into an even number of nearly equal blocks, unless it is short."""
     video = settings.video
-    if clip.first or video.first_frame or max(clip.last, video.last_frame) >= 0:
+    is_cut_by_frame_number = (
+        clip.first or video.first_frame or max(clip.last, video.last_frame) >= 0
+    )
+    if is_cut_by_frame_number:
         return [Block(clip)]
     end = min(clip.end, duration(Path(clip.source), video.picture_rate))
     overlap = shape.seconds_before + shape.seconds_after + 2 * _TRACK_SECONDS
@@ -63,17 +68,19 @@ def blocks_of(clip: Clip, shape: WindowShape, settings: Settings) -> list[Block]
     if seconds < 2 * shortest or settings.people.detect:  # identities would not survive a cut
         return [Block(clip, limit=end)]
     count = 2 * math.ceil(seconds / max(_LONGEST_SECONDS, 2 * shortest) / 2)
+    # Reading begins before a cut, and is cheapest if it begins just after a key frame.
     lead = shape.seconds_before + _TRACK_SECONDS + shape.cell_seconds
-    cheap = entry_times(Path(clip.source)) + lead
-    even = np.linspace(clip.start, end, count + 1)[1:-1]
-    cuts = np.array([_nearest(cheap, time, _MOST_SHIFT * seconds / count) for time in even])
-    # In the middles of cells, where no rounding can put a cell in two blocks or in none
+    cheap_cuts = entry_times(Path(clip.source)) + lead
+    even_cuts = np.linspace(clip.start, end, count + 1)[1:-1]
+    reach = _MOST_SHIFT * seconds / count
+    cuts = np.array([_nearest(cheap_cuts, time, reach) for time in even_cuts])
+    # Cut in the middles of cells, where no rounding can put a cell in two blocks or in none.
     cuts = cuts // shape.cell_seconds + 0.5
     limits = [-math.inf, *(cuts * shape.cell_seconds).tolist(), math.inf]
     return [Block(clip, *own, limit=end) for own in pairwise(limits)]
 
 
 def _nearest(times: Array, wanted: float, reach: float) -> float:
-    """The nearest of these times if it is within reach, and otherwise the one wanted."""
+    """Give the nearest of these times if it is within reach, and otherwise the one wanted."""
     near = times[np.abs(times - wanted) <= reach]
     return float(near[np.abs(near - wanted).argmin()]) if len(near) else wanted

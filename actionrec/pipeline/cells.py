@@ -11,7 +11,8 @@ from actionrec.arrays import Array, Rows
 from actionrec.features.base import Features
 from actionrec.pipeline.rows import AnyFeature, Piece
 
-_EARLY = 2e-3  # seconds: a frame this close before a cell is in it, since timestamps are rounded
+# Timestamps are rounded, so a frame that comes this little before a cell is counted in it.
+_ROUNDING_SECONDS = 2e-3
 _CELLS_KEPT = 8  # after they are given out, for their activity to grow
 _FRAMES_KEPT = 1024  # whose cells are remembered; no row reaches further back
 
@@ -33,7 +34,7 @@ class Cell:
 
 
 class CellCutter:
-    """Gives each cell as soon as all of its rows are known.
+    """Cuts a stream into cells, and gives each as soon as all of its rows are known.
 
     Cells lie on a grid that starts with the video, so that a part of it has the same ones.
     """
@@ -41,9 +42,10 @@ class CellCutter:
     def __init__(self, features: Sequence[AnyFeature], seconds: float) -> None:
         self._features, self._seconds = features, seconds
         self._cells: dict[int, Cell] = {}
-        self._next = self._frames = 0  # the number of the next cell to give, and the frames seen
-        self._numbers = np.zeros(0, int)  # of the cells of the latest frames
-        self._latest: list[float] = []  # the times of the last two frames
+        self._next = 0  # the number of the next cell to give
+        self._frames = 0  # how many have been seen
+        self._cell_of_frame = np.zeros(0, int)  # for the latest frames
+        self._last_times: list[float] = []  # of the last two frames
 
     def add(self, piece: Piece) -> list[Cell]:
         """Take in the stream's next piece, and give the cells that it completes."""
@@ -52,9 +54,9 @@ class CellCutter:
             if rows := piece.rows.get(feature.name):
                 self._share_out(feature, rows)
         if piece.is_last:
-            stop = int(self._numbers[-1]) + 1
-            step = self._latest[-1] - self._latest[0]
-            self._cells[stop - 1].end = self._latest[-1] + (step or self._seconds)
+            stop = int(self._cell_of_frame[-1]) + 1
+            step = self._last_times[-1] - self._last_times[0]
+            self._cells[stop - 1].end = self._last_times[-1] + (step or self._seconds)
         else:
             stop = int(self._cells_of(np.array(min(piece.settled, self._frames - 1))))
         complete = [self._summarised(self._cells[number]) for number in range(self._next, stop)]
@@ -64,36 +66,37 @@ class CellCutter:
         return complete
 
     def _add_frames(self, piece: Piece) -> None:
-        numbers = ((piece.times + _EARLY) // self._seconds).astype(int)
+        numbers = ((piece.times + _ROUNDING_SECONDS) // self._seconds).astype(int)
         if not self._frames:
             self._next = int(numbers[0])
         for time, number in zip(piece.times.tolist(), numbers.tolist(), strict=True):
             # A pause in the recording gets cells too, with no frames.
             for new in range(max(self._cells, default=number - 1) + 1, number + 1):
                 self._cells[new] = Cell(new * self._seconds, (new + 1) * self._seconds, piece.size)
-            if not self._latest:
+            if not self._last_times:
                 self._cells[number].start = time
             self._cells[number].times.append(time)
-            self._latest = [*self._latest[-1:], time]
+            self._last_times = [*self._last_times[-1:], time]
         if piece.boxes is not None:
-            for number, frame, box in zip(
-                numbers, piece.numbers.tolist(), piece.boxes, strict=True
-            ):
+            frames = piece.numbers.tolist()
+            for number, frame, box in zip(numbers, frames, piece.boxes, strict=True):
                 self._cells[number].boxes.append((frame, box))
-        self._numbers = np.r_[self._numbers[-_FRAMES_KEPT:], numbers]
+        self._cell_of_frame = np.r_[self._cell_of_frame[-_FRAMES_KEPT:], numbers]
         self._frames += len(numbers)
 
     def _cells_of(self, frames: Array) -> Array:
-        return self._numbers[np.maximum(frames - (self._frames - len(self._numbers)), 0)]
+        """Give the number of the cell that each of these working frames is in."""
+        forgotten = self._frames - len(self._cell_of_frame)
+        return self._cell_of_frame[np.maximum(frames - forgotten, 0)]
 
     def _share_out(self, feature: AnyFeature, rows: Rows) -> None:
+        """Put each row in the cell of its moment, and add its motion to the cells that it spans."""
         numbers = np.maximum(self._cells_of(feature.moments(rows)), self._next)
         for number in np.unique(numbers).tolist():
             self._cells[number].rows[feature.name].append(rows[numbers == number])
         frames, share = feature.activity(rows)
-        for number, count in zip(
-            *np.unique(self._cells_of(frames), return_counts=True), strict=True
-        ):
+        moved_in, counts = np.unique(self._cells_of(frames), return_counts=True)
+        for number, count in zip(moved_in, counts, strict=True):
             if number in self._cells:
                 self._cells[number].activity += share * count
 

@@ -24,15 +24,15 @@ def fit_channel(channel: str, clips: Sequence[StoredRows], settings: Settings) -
         raise ActionrecError(
             "the training clips have no tracks to learn from: nothing in them moves"
         )
-    random, column = np.random.default_rng(settings.fisher.seed), channels.stored_as(channel)
+    random = np.random.default_rng(settings.fisher.seed)
+    column = channels.stored_as(channel)
     stored, places = [], []
-    for clip, count, quota in zip(
-        clips, counts, quotas(counts, settings.fisher.samples), strict=True
-    ):
+    clip_quotas = quotas(counts, settings.fisher.samples)
+    for clip, count, quota in zip(clips, counts, clip_quotas, strict=True):
         rows = np.sort(random.choice(count, quota, replace=False))
         source = clip.kinematic if column == "kinematic" and clip.kinematic else clip.flow
-        stored += _taken(source, column, rows)
-        places += _taken(clip.flow, "place", rows)
+        stored += _read_rows(source, column, rows)
+        places += _read_rows(clip.flow, "place", rows)
     return fit_codebook(
         channels.descriptors(channel, np.concatenate(stored)),
         settings.fisher,
@@ -41,7 +41,7 @@ def fit_channel(channel: str, clips: Sequence[StoredRows], settings: Settings) -
     )
 
 
-def _taken(source: Source, column: str, rows: Array) -> list[Array]:
+def _read_rows(source: Source, column: str, rows: Array) -> list[Array]:
     with source.open() as file:
         return [
             piece[column][rows[rows // PIECE_ROWS == number] % PIECE_ROWS]

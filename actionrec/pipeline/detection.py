@@ -39,7 +39,8 @@ def observe(
 ) -> Iterator[Observation]:
     """Have a scorer look at each window. The windows' summaries are then no longer needed."""
     for window in windows:
-        cell, (values, features) = window.cell, scorer.observe(window)
+        cell = window.cell
+        values, features = scorer.observe(window)
         kept = features if keep_features else {}
         yield Observation(
             cell.start, cell.end, values, kept, window.who, cell.boxes, window.is_last
@@ -67,6 +68,7 @@ class Detector:
         yield from self.close()
 
     def add(self, observation: Observation) -> list[Segment]:
+        """Take in one cell, and give the segments that have now ended and are certain."""
         who = observation.who
         self.cells += 1
         if self._remember and observation.boxes:
@@ -74,9 +76,8 @@ class Detector:
             times = np.linspace(observation.start, observation.end, len(boxes), endpoint=False)
             self._boxes.append(replace(BoxTable.of(list(boxes.values())), time=times))
         if who not in self._lanes:
-            self._lanes[who] = _Lane(
-                self._scorer, self._live, self.scores if self._remember else None
-            )
+            remembered = self.scores if self._remember else None
+            self._lanes[who] = _Lane(self._scorer, self._live, remembered)
         found = self._lanes[who].add(observation)
         if observation.is_last:
             found += self._lanes.pop(who).close()
@@ -84,13 +85,14 @@ class Detector:
         return found
 
     def close(self) -> list[Segment]:
+        """End every actor's stay, and give the segments that were still undecided."""
         lanes, self._lanes = self._lanes, {}
         found = [segment for lane in lanes.values() for segment in lane.close()]
         self._found += found
         return found
 
     def timeline(self, video: str) -> Timeline:
-        """All that was found."""
+        """Gather all that has been found into the timeline of this video."""
         timeline = timeline_of(video, self._found, self.scores, self._scorer.decoding.tiers)
         return replace(timeline, boxes=BoxTable.joined(self._boxes) if self._boxes else None)
 
@@ -100,7 +102,8 @@ class _Lane:
 
     def __init__(self, scorer: Scorer, live: bool, remembered: list[Scores] | None) -> None:
         self._scorer, self._segmenter = scorer, Segmenter(scorer.decoding)
-        self._batch, self._remembered = 1 if live else _BATCH_CELLS, remembered
+        self._batch = 1 if live else _BATCH_CELLS
+        self._remembered = remembered
         self._held: list[Observation] = []
         self._scored = 0  # of those held, which stay as context for the rest
         self._who = ""
@@ -113,7 +116,8 @@ class _Lane:
             box = as_box(observation.boxes[len(observation.boxes) // 2][1])
             if not self._places or box != self._places[-1][1]:
                 self._places.append((observation.start, box))
-        ready = len(self._held) - self._scorer.context[1]
+        _, cells_after = self._scorer.context
+        ready = len(self._held) - cells_after
         if ready - self._scored < self._batch:
             return []
         return self._placed(self._score(ready, ended=False))
@@ -124,10 +128,12 @@ class _Lane:
         return self._placed(found + self._segmenter.close())
 
     def _score(self, stop: int, *, ended: bool) -> list[Segment]:
+        """Decode the held cells before `stop`, and keep only those that later ones need."""
         times = np.array([(each.start, each.end) for each in self._held])
         values = np.array([each.values for each in self._held])
         scores = self._scorer.scores(times, values, ended=ended)[self._scored : stop]
-        self._scored = min(stop, self._scorer.context[0])
+        cells_before, _ = self._scorer.context
+        self._scored = min(stop, cells_before)
         self._held = self._held[stop - self._scored :]
         if self._remembered is not None:
             self._remembered.append(replace(scores, who=np.full(len(scores), self._who)))
@@ -148,10 +154,9 @@ class _Lane:
 def timeline_of(
     video: str, segments: Sequence[Segment], scores: Sequence[Scores], tiers: Tiers
 ) -> Timeline:
-    """A timeline with its cells' probabilities, if `scores` has them, for all labels but "none"."""
-    classes, order = zip(
-        *sorted((c, n) for n, c in enumerate(tiers.labels) if c != NONE), strict=True
-    )
+    """Make a timeline, with the probabilities of all labels but "none" if there are `scores`."""
+    actions = sorted((label, n) for n, label in enumerate(tiers.labels) if label != NONE)
+    classes, order = zip(*actions, strict=True)
     if not scores:
         return Timeline(video, segments, max((each.end for each in segments), default=0.0), classes)
     cells = Scores.joined(scores)

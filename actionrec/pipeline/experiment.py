@@ -59,14 +59,14 @@ class Experiment:
 
     @cached_property
     def described(self) -> Array:
-        """(clips,) whether any feature found anything in a clip."""
+        """Tell, as a (clips,) mask, whether any feature found anything in each clip."""
         described = np.zeros(len(self.labels), bool)
         described[[n for n, each in self.facts.items() if any(f.rows for f in each)]] = True
         return described
 
     @cached_property
     def background(self) -> Array:
-        """(clips,) whether a clip was read, and is labelled "none". It may rightly be still."""
+        """Mark the clips that were read and are labelled "none", which may rightly be still."""
         clips = self.dataset.clips
         return np.array([n in self.facts and is_none(c.label) for n, c in enumerate(clips)])
 
@@ -75,7 +75,7 @@ class Experiment:
         return classifier_for(self.channels, self.settings)
 
     def bags(self, encoding: Encoding) -> ActorBags:
-        """The actors of the clips that an encoding's folds can use. Most clips are one actor."""
+        """Gather the actors of the clips that an encoding's folds can use. Most clips have one."""
         used = (self.folds.train | self.folds.test)[encoding.folds].any(axis=0)
         usable = np.flatnonzero(used & (self.described | self.background))
         for fold in encoding.folds:
@@ -85,9 +85,10 @@ class Experiment:
             for n in usable.tolist()
             for actor, prominence in enumerate(self.facts[n][0].prominence or [1.0])
         ]
-        clips = np.array([n for n, _, _ in rows])
+        positions, actors, prominences = zip(*rows, strict=True)
+        clips = np.array(positions)
         examples = Examples(
-            lambda row: encoding.load(*rows[row][:2]),
+            lambda row: encoding.load(positions[row], actors[row]),
             self.channels,
             np.array([self.dataset.clips[n].id for n in clips]),
             self.labels[clips],
@@ -97,10 +98,10 @@ class Experiment:
             self.scratch,
         )
         names = [(self.facts[n][0].who or [""])[actor] for n, actor, _ in rows]
-        return ActorBags(examples, clips, np.array([each[2] for each in rows]), np.array(names))
+        return ActorBags(examples, clips, np.array(prominences), np.array(names))
 
     def names(self, examples: Examples) -> Names | None:
-        """What the classes' names say of these examples, if the classifier can use that."""
+        """Score these examples by the classes' names, if the classifier can use such scores."""
         if self.settings.classify.names and isinstance(self.classifier, LinearSvm):
             return Names.of(examples, self.classes.tolist())
         return None
@@ -134,14 +135,15 @@ def cross_validate(experiment: Experiment, header: Header) -> Predictions:
             details[name][rows] = values
     scores[~experiment.described[tested]] = -np.inf
     judged = np.isfinite(scores).any(axis=1)
-    _name_untrained(experiment, scores[judged], tested[judged], fold[judged])
+    _warn_of_untrained_classes(experiment, scores[judged], tested[judged], fold[judged])
 
     label = classes[experiment.labels[tested]]
     predicted = np.where(judged, classes[scores.argmax(axis=1)], "")
     # To find nothing in a clip of nothing is right, and is what `detect` does.
     predicted = np.where(experiment.background[tested] & ~judged, label, predicted)
     problems = [experiment.failed.get(n, NO_MOTION) for n in tested.tolist()]
-    failed, used = sorted(experiment.failed), (folds.train | folds.test).any(axis=0)
+    failed = sorted(experiment.failed)
+    used = (folds.train | folds.test).any(axis=0)
     return Predictions(
         header,
         classes,
@@ -167,7 +169,7 @@ def cross_validate(experiment: Experiment, header: Header) -> Predictions:
 
 
 def _fold_scores(experiment: Experiment) -> Iterator[FoldScores]:
-    """Each fold's scores, with its rows as positions in the data set."""
+    """Yield each fold's scores, with its rows as positions in the data set."""
     for encoding in experiment.encodings:
         bags = experiment.bags(encoding)
         sides = np.ix_(np.array(encoding.folds), bags.clips)
@@ -180,7 +182,9 @@ def _fold_scores(experiment: Experiment) -> Iterator[FoldScores]:
             yield replace(scored, fold=encoding.folds[scored.fold])
 
 
-def _name_untrained(experiment: Experiment, scores: Array, clips: Array, folds: Array) -> None:
+def _warn_of_untrained_classes(
+    experiment: Experiment, scores: Array, clips: Array, folds: Array
+) -> None:
     labels = experiment.labels[clips]
     unscored = np.isinf(scores[np.arange(len(labels)), labels])
     for label, fold in dict(zip(labels[unscored], folds[unscored], strict=True)).items():

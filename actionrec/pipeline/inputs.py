@@ -21,7 +21,7 @@ VideoLike = StrPath | Iterable[Array]  # a file, a picture folder, or uint8 fram
 def frames_of(
     video: VideoLike, settings: Settings, rate: float | None = None, span: Span = WHOLE
 ) -> Iterator[Frame]:
-    """The working frames of a path or of arrays. `rate` is that of pictures or arrays."""
+    """Read the working frames of a path or of arrays. `rate` is that of pictures or arrays."""
     if not 0 <= span.start < span.end:
         raise UsageError(f"{span.start} to {span.end} is not a range of seconds")
     shaping = with_picture_rate(settings, rate).video

@@ -13,6 +13,7 @@ from actionrec.timelines import intervals
 from actionrec.timelines.tiers import Annotation
 
 _LEAST_OVERLAP = 0.2  # IoU of an annotation's box with that of the actor that it means
+_LEAST_ABSENCE = 1e-3  # seconds between two of an actor's cells, from which a new stay begins
 
 
 @dataclass(frozen=True)
@@ -26,18 +27,24 @@ class Lane:
     activity: Array  # (cells,)
 
     def during(self, start: float, end: float) -> Array:
+        """Mark the cells that overlap this stretch of seconds."""
         return (self.times[:, 1] > start) & (self.times[:, 0] < end)
 
     def box_at(self, time: float) -> Array:
+        """Give the box in the cell that holds this time, or else in the nearest cell."""
         return self.boxes[min(int(np.searchsorted(self.times[:, 1], time)), len(self.boxes) - 1)]
 
 
 def lanes_of(who: Array, times: Array, boxes: Array, activity: Array) -> list[Lane]:
-    """Gather a recording's cells by actor. One who leaves and returns has a lane for each stay."""
+    """Gather a recording's cells by actor. One who leaves and returns has a lane for each stay.
+
+    The arrays have a row for each cell: `who` and `activity` are (cells,), `times` is (cells, 2)
+    in seconds, and `boxes` is (cells, 4) in the video's pixels.
+    """
     lanes = []
     for name in np.unique(who).tolist():
         own = np.flatnonzero(who == name)
-        returns = np.flatnonzero(times[own[1:], 0] > times[own[:-1], 1] + 1e-3) + 1
+        returns = np.flatnonzero(times[own[1:], 0] > times[own[:-1], 1] + _LEAST_ABSENCE) + 1
         for rows in np.split(own, returns if name else []):
             lanes.append(Lane(name, rows, times[rows], boxes[rows], activity[rows]))
     return lanes
@@ -58,8 +65,7 @@ def annotate(lanes: Sequence[Lane], bouts: Sequence[Bout], video: str) -> list[A
         present = [n for n, lane in enumerate(lanes) if lane.during(*limits).any()]
         if bout.box:
             overlaps = {n: box_overlap(bout.box, lanes[n].box_at(limits.mean())) for n in present}
-            best = sorted(overlaps, key=overlaps.__getitem__)[-1:]
-            meant = [n for n in best if overlaps[n] > _LEAST_OVERLAP]
+            meant = [n for n in _greatest(overlaps) if overlaps[n] > _LEAST_OVERLAP]
         elif folded(bout.who) in names:
             meant = [n for n in present if folded(lanes[n].who) == folded(bout.who)]
         elif bout.who and len({lanes[n].who for n in present}) > 1:
@@ -69,7 +75,7 @@ def annotate(lanes: Sequence[Lane], bouts: Sequence[Bout], video: str) -> list[A
             )
         else:
             motion = {n: lanes[n].activity[lanes[n].during(*limits)].sum() for n in present}
-            meant = sorted(motion, key=motion.__getitem__)[-1:]
+            meant = _greatest(motion)
             for n in set(present).difference(meant):
                 unknown[n].append(limits[None])
         for n in meant:
@@ -77,8 +83,14 @@ def annotate(lanes: Sequence[Lane], bouts: Sequence[Bout], video: str) -> list[A
     return [Annotation(b, lane.times, u) for lane, b, u in zip(lanes, own, unknown, strict=True)]
 
 
+def _greatest(values: dict[int, float]) -> list[int]:
+    """List the one key with the greatest value, the last of any that tie, or nothing if empty."""
+    return sorted(values, key=values.__getitem__)[-1:]
+
+
 def box_overlap(first: Sequence[float] | Array, second: Sequence[float] | Array) -> float:
-    """The IoU of two boxes of left, top, width and height."""
-    corners, sizes = np.array([first, second], float).reshape(2, 2, 2).swapaxes(0, 1)
+    """Give the intersection over union of two boxes of left, top, width and height."""
+    boxes = np.array([first, second], float)
+    corners, sizes = boxes[:, :2], boxes[:, 2:]
     shared = ((corners + sizes).min(axis=0) - corners.max(axis=0)).clip(0).prod()
     return float(shared / max(sizes.prod(axis=1).sum() - shared, 1e-9))

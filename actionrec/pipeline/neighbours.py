@@ -28,7 +28,8 @@ def unit_vectors(
     table = np.empty((len(clips), length), np.float32)
     for row, clip in enumerate(progress(clips, "finding nearest clips", len(clips))):
         signed = signs * _joined(load(clip), channels)
-        table[row] = np.pad(signed, (0, -full_length % length)).reshape(-1, length).sum(axis=0)
+        padded = np.pad(signed, (0, -full_length % length))  # to a multiple of the length
+        table[row] = padded.reshape(-1, length).sum(axis=0)
     table -= table.mean(axis=0)
     table /= np.sqrt(np.einsum("ij,ij->i", table, table))[:, None] + 1e-12
     return table

@@ -79,9 +79,8 @@ class Recognizer:
     features: Sequence[AnyFeature]
     model: Model | TimelineModel
     calibration: Calibration = UNCALIBRATED  # a timeline model has its own
-    has_boxes: bool = (
-        False  # whether any boxes in its settings are for new video, not the training's
-    )
+    # Whether any boxes in its settings are for new video, and not those of the training.
+    has_boxes: bool = False
 
     def __repr__(self) -> str:
         return f"Recognizer({self.settings.method!r}, classes={self.classes})"
@@ -109,7 +108,10 @@ class Recognizer:
             The share of clips of known actions that should get a label. 1 labels every clip.
         """
         found = self._predict(video, rate, Span(start, end), keep)
-        return max(found, key=lambda each: each[0], default=(0, NOBODY_IN_VIEW))[1]
+        if not found:
+            return NOBODY_IN_VIEW
+        _, prediction = max(found, key=lambda pair: pair[0])
+        return prediction
 
     def predict_each(
         self,
@@ -131,7 +133,7 @@ class Recognizer:
         people: bool = False,
         detector: str = "",
     ) -> "Recognizer":
-        """The same recognizer, pointed at regions, at given tracks, or at the people that it finds.
+        """Give a copy that watches regions, given tracks, or the people that it finds.
 
         Parameters
         ----------
@@ -145,34 +147,35 @@ class Recognizer:
         return self.with_watching(Watching.of(regions, boxes, people, detector))
 
     def with_watching(self, watching: Watching) -> "Recognizer":
+        """Do the same as `watching`, with its arguments already gathered."""
         return replace(self, settings=watching.applied_to(self.settings), has_boxes=True)
 
     def rows(self, video: VideoLike, rate: float | None = None, span: Span = WHOLE) -> VideoRows:
-        """The frame loop over a path or arrays."""
+        """Set up the frame loop over a path or arrays."""
         path = Path(video) if isinstance(video, str | os.PathLike) else None
         settings = self.ready().settings
         return VideoRows.watching(frames_of(video, settings, rate, span), settings, path)
 
     def ready(self) -> "Recognizer":
-        """Refuse to go on if it was trained with boxes, and has been given none."""
+        """Give a copy that is set for new video, or refuse if it needs boxes and has none."""
         return self if self.has_boxes else self.with_watching(Watching())
 
     def _predict(
         self, video: VideoLike, rate: float | None, span: Span, keep: float
     ) -> list[tuple[float, Prediction]]:
-        """Each actor's prominence and prediction."""
+        """Give each actor's prominence and prediction."""
         rows, options = self.rows(video, rate, span), DetectOptions(keep=keep)
         with single_threaded():
             if isinstance(self.model, TimelineModel):
-                return self._over_cells(rows)
+                return self._predict_from_cells(rows)
             actors = describe_each(rows.pieces(self.features), self.features)
-            found = [self._of_clip(each, self.model, options.keep) for each in actors]
+            found = [self._predict_as_clip(each, self.model, options.keep) for each in actors]
         return [
             (actor.prominence, replace(prediction, who=actor.who or None, box=actor.box))
             for actor, prediction in zip(actors, found, strict=True)
         ]
 
-    def _of_clip(self, actor: Actor, model: Model, keep: float) -> Prediction:
+    def _predict_as_clip(self, actor: Actor, model: Model, keep: float) -> Prediction:
         if not actor.has_rows:
             return _prediction({})
         features = joined(actor.described)
@@ -186,7 +189,7 @@ class Recognizer:
         note = f"it is less like the training classes than {100 * keep:.4g}% of held-out clips were"
         return replace(found, label=None, score=None, note=note)
 
-    def _over_cells(self, rows: VideoRows) -> list[tuple[float, Prediction]]:
+    def _predict_from_cells(self, rows: VideoRows) -> list[tuple[float, Prediction]]:
         """Give each label its probability over an actor's cells, as a share of them all."""
         scorer = self.scorer(DetectOptions())
         detector = Detector(scorer, remember=True)
@@ -195,20 +198,22 @@ class Recognizer:
             moving[window.who] += window.has_rows
             detector.add(*observe([window], scorer))
         detector.close()
-        timeline, found = detector.timeline(""), []
+        timeline = detector.timeline("")
+        found = []
         for who, cells in moving.items():
-            own = timeline.probabilities[timeline.who == who if who else slice(None)]
+            own = timeline.probabilities[timeline.who == who] if who else timeline.probabilities
             means = dict(zip(timeline.classes, own.mean(axis=0).tolist(), strict=True))
             if NONE in scorer.decoding.tiers.labels:
                 means[NONE] = max(1 - sum(means.values()), 0)
-            shares = {label: mean / sum(means.values()) for label, mean in means.items() if cells}
+            total = sum(means.values())
+            shares = {label: mean / total for label, mean in means.items()} if cells else {}
             boxes = timeline.boxes.box[timeline.boxes.who == who] if timeline.boxes else None
             box = None if boxes is None else as_box(boxes[len(boxes) // 2])
             found.append((float(cells), replace(_prediction(shares), who=who or None, box=box)))
         return found
 
     def scorer(self, options: DetectOptions, *, live: bool = False) -> Scorer:
-        """Its way of judging a stream's cells. A `live` judge looks only a little ahead."""
+        """Make the scorer of a stream's cells. A `live` one looks only a little ahead."""
         if isinstance(self.model, TimelineModel):
             return TimelineScorer(self.features, self.model, self.settings, options, live)
         return ClipScorer(
@@ -227,7 +232,7 @@ class Recognizer:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of all that it holds."""
+        """Hash all that the recognizer holds."""
         arrays = {k: hashlib.sha256(a.tobytes()).hexdigest() for k, a in self._state().items()}
         facts = ascii(self.classes), self.settings, self.training, self.calibration
         return fingerprint(facts, sorted(arrays.items()))

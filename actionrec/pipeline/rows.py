@@ -12,7 +12,7 @@ from actionrec.arrays import Array, Rows
 from actionrec.datasets.boxes import boxes_path, read_boxes
 from actionrec.datasets.clips import Clip
 from actionrec.errors import ClipError
-from actionrec.features.base import Extractor, Feature
+from actionrec.features.base import Channel, Extractor, Feature
 from actionrec.motion.sparse import Vectors
 from actionrec.motion.trajectories import Tracks
 from actionrec.people.finders import Finder, finder_for
@@ -26,11 +26,14 @@ from actionrec.video.frames import Frame, read_frames
 AnyFeature = Feature[Any, Any]
 
 PIECE_ROWS = 8192  # that are worked on together, which bounds the memory of a long clip
-FLOW_KINDS = {
-    "fisher": kinds.DENSE,
-    "templates": kinds.SPARSE,
-}  # that each method's rows are kept as
+# The kind of artifact that each method's rows are stored as.
+FLOW_KINDS = {"fisher": kinds.DENSE, "templates": kinds.SPARSE}
 FLOW_RECORDS: dict[str, type[Tracks | Vectors]] = {kinds.DENSE: Tracks, kinds.SPARSE: Vectors}
+
+
+def all_channels(features: Iterable[AnyFeature]) -> list[Channel]:
+    """List the channels of these features, in order."""
+    return [channel for feature in features for channel in feature.channels]
 
 
 @dataclass(frozen=True)
@@ -60,14 +63,13 @@ class VideoRows:
 
     frames: Iterable[Frame]
     settings: Settings
-    finder: Finder | None = (
-        None  # of actors or regions; without one, the picture is described whole
-    )
+    finder: Finder | None = None  # of actors or regions; None describes the picture whole
     masks: Sequence[Array] | None = None  # people to leave out of the camera's motion, by frame
     every: int = 0  # give a piece whenever this many more frames are settled; 0 waits for many rows
 
     @classmethod
     def of(cls, clip: Clip, settings: Settings) -> "VideoRows":
+        """Set up the loop over a clip's frames, which are decoded as they are needed."""
         source = Path(clip.source)
         frames = read_frames(source, settings.video, clip.span, is_still=still_test(settings))
         return cls.watching(frames, settings, source)
@@ -82,34 +84,35 @@ class VideoRows:
         return cls(frames, settings, finder_for(settings, video), masks)
 
     def pieces(self, features: Sequence[AnyFeature]) -> Iterator[Piece]:
+        """Yield these features' rows as they are found, with each actor's pieces in order."""
         streams: dict[str, _Stream] = {}
         for shown in self._shown():
             for who in [who for who in streams if who not in shown]:
                 yield streams.pop(who).finish()
-            for who, sight in shown.items():
+            for who, view in shown.items():
                 if who not in streams:
-                    streams[who] = self._stream(who, sight, features)
-                if piece := streams[who].feed(sight, self.every):
+                    streams[who] = self._stream(who, view, features)
+                if piece := streams[who].feed(view, self.every):
                     yield piece
         for stream in streams.values():
             yield stream.finish()
 
-    def _shown(self) -> Iterator[dict[str, "_Sight"]]:
-        """For each frame, what each actor's extractors are to see."""
+    def _shown(self) -> Iterator[dict[str, "_View"]]:
+        """Yield, for each frame, what each actor's extractors are to see."""
         if self.finder is None:
-            yield from ({"": _Sight(frame, self._masks(frame), None)} for frame in self.frames)
+            yield from ({"": _View(frame, self._masks(frame), None)} for frame in self.frames)
             return
         for frame, boxes in self.finder(self.frames):
             shown = {}
             for who, box in boxes.items():
                 if self.settings.people.regions:
-                    shown[who] = _Sight(region_view(frame, box, self.settings.video), None, box)
+                    shown[who] = _View(region_view(frame, box, self.settings.video), None, box)
                 else:
                     others = (other for name, other in boxes.items() if name != who)
-                    shown[who] = _Sight(frame, np.array([box, *others]), box)
+                    shown[who] = _View(frame, np.array([box, *others]), box)
             yield shown
 
-    def _stream(self, who: str, first: "_Sight", features: Sequence[AnyFeature]) -> "_Stream":
+    def _stream(self, who: str, first: "_View", features: Sequence[AnyFeature]) -> "_Stream":
         if first.box is None or self.settings.people.regions:
             extractors = {feature.name: feature.extractor(first.frame) for feature in features}
             return _Stream(who, extractors, first.frame.size)
@@ -125,7 +128,9 @@ class VideoRows:
         return frame.place(self.masks[frame.number])
 
 
-class _Sight(NamedTuple):
+class _View(NamedTuple):
+    """What one actor's extractors are shown of one frame."""
+
     frame: Frame
     people: Array | None  # the boxes that its extractors take with it
     box: Array | None  # the actor's own
@@ -142,11 +147,12 @@ class _Stream:
         self._fed = 0
         self._since: list[tuple[float, int, Array | None]] = []  # each frame's time, number and box
 
-    def feed(self, sight: _Sight, every: int) -> Piece | None:
+    def feed(self, view: _View, every: int) -> Piece | None:
+        """Take in a frame, and give a piece if one is due. `every` is that of `VideoRows`."""
         self._fed += 1
-        self._since.append((sight.frame.time, sight.frame.number, sight.box))
+        self._since.append((view.frame.time, view.frame.number, view.box))
         for extractor in self._extractors.values():
-            extractor.feed(sight.frame, sight.people)
+            extractor.feed(view.frame, view.people)
         if every and (self._fed - self._lag) % every == 0:
             return self._piece(self._extractors, self._fed - self._lag)
         full = {name: each for name, each in self._extractors.items() if each.ready >= PIECE_ROWS}
@@ -178,10 +184,12 @@ class StoredRows:
     kinematic: Source | None = None
 
     def pieces(self, features: Sequence[AnyFeature]) -> Iterator[Piece]:
-        (feature,), record = features, FLOW_RECORDS[self.flow.kind]
+        (feature,) = features
+        record = FLOW_RECORDS[self.flow.kind]
         with ExitStack() as stack:
             flow = stack.enter_context(self.flow.open())
-            (width, height), times, numbers = flow.notes["size"], flow["times"], flow["numbers"]
+            width, height = flow.notes["size"]
+            times, numbers = flow["times"], flow["numbers"]
             streams = [flow.pieces(record.required(), PIECE_ROWS)]
             if self.kinematic:
                 kinematic = stack.enter_context(self.kinematic.open())
@@ -192,4 +200,4 @@ class StoredRows:
                     raise ClipError(f"the arrays of {self.flow.path} are not equally long")
                 rows = {feature.name: record(**columns)}
                 yield Piece(rows, times, numbers, (width, height), 0)
-                times, numbers = times[:0], numbers[:0]
+                times, numbers = times[:0], numbers[:0]  # the first piece has all the frames

@@ -28,7 +28,7 @@ class Facts:
 
     @classmethod
     def of(cls, rows: int, times: Array, size: tuple[int, int]) -> "Facts":
-        """The facts of working frames with these times and this width and height."""
+        """Work out the facts from the working frames' times in seconds, width and height."""
         period = float(np.median(np.diff(times))) if len(times) > 1 else 0.0
         rate = round(1 / period, 3) if period > 0 else 0.0
         seconds = float(np.ptp(times)) + period if len(times) else 0.0
@@ -44,7 +44,7 @@ class Description:
 
 
 def ready_features(settings: Settings) -> list[AnyFeature]:
-    """The features of these settings, for describing video without any training clips."""
+    """Create the features of these settings, or refuse if one needs a codebook to be fitted."""
     features = [kind.create(settings) for kind in feature_types(settings)]
     if not all(features) and settings.task == "timeline":
         raise UsageError(
@@ -75,12 +75,12 @@ class Actor:
 
 def describe_each(pieces: Iterable[Piece], features: Sequence[AnyFeature]) -> list[Actor]:
     """Pool each actor's rows. The actors come in the order in which they first appear."""
-    gatherers: dict[str, _Gatherer] = {}
+    pools: dict[str, _ActorPools] = {}
     for piece in pieces:
-        if piece.who not in gatherers:
-            gatherers[piece.who] = _Gatherer(piece, features)
-        gatherers[piece.who].add(piece)
-    return [gatherer.finish() for gatherer in gatherers.values()]
+        if piece.who not in pools:
+            pools[piece.who] = _ActorPools(piece, features)
+        pools[piece.who].add(piece)
+    return [own.finish() for own in pools.values()]
 
 
 def describe(pieces: Iterable[Piece], features: Sequence[AnyFeature]) -> dict[str, Description]:
@@ -89,7 +89,9 @@ def describe(pieces: Iterable[Piece], features: Sequence[AnyFeature]) -> dict[st
     return whole.described
 
 
-class _Gatherer:
+class _ActorPools:
+    """Pools one actor's rows for each feature, and notes when and where the actor was."""
+
     def __init__(self, first: Piece, features: Sequence[AnyFeature]) -> None:
         self._first = replace(first, rows={})
         self._batchers = {each.name: _Batcher(each, first.size) for each in features}
@@ -112,10 +114,10 @@ class _Gatherer:
         if not self._boxes:
             return Actor("", None, 1.0, described)
         motion = next(iter(self._batchers.values())).rows + 1
-        prominence = motion * float(np.prod(np.array(self._boxes)[:, 2:], axis=1).mean() ** 0.5)
-        return Actor(
-            self._first.who, as_box(self._boxes[len(self._boxes) // 2]), prominence, described
-        )
+        areas = np.prod(np.array(self._boxes)[:, 2:], axis=1)
+        prominence = motion * float(areas.mean() ** 0.5)
+        middle_box = as_box(self._boxes[len(self._boxes) // 2])
+        return Actor(self._first.who, middle_box, prominence, described)
 
 
 def as_box(values: Array) -> Box:
@@ -125,7 +127,7 @@ def as_box(values: Array) -> Box:
 
 
 def joined(descriptions: Mapping[str, Description]) -> Features:
-    """The channels of several features, as one description."""
+    """Merge the channels of several features into one description."""
     return {name: a for each in descriptions.values() for name, a in each.features.items()}
 
 

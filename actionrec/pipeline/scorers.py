@@ -13,7 +13,7 @@ from actionrec.classifiers.calibration import Calibration
 from actionrec.errors import UsageError
 from actionrec.features.base import Features
 from actionrec.labels import NONE, is_none
-from actionrec.pipeline.rows import AnyFeature
+from actionrec.pipeline.rows import AnyFeature, all_channels
 from actionrec.pipeline.windows import Window, WindowShape
 from actionrec.settings.schema import Settings
 from actionrec.timelines.intervals import run_lengths
@@ -23,19 +23,21 @@ from actionrec.timelines.segmenter import Decoding, Scores
 from actionrec.timelines.tiers import Tiers
 from actionrec.timelines.viterbi import Grammar
 
-KEEP = 0.95
+KEEP = 0.95  # by default, the share of clips of known actions that get a label
 
 _LONGEST_OPTION = 600  # seconds
 _FILE_PATIENCE = 3600  # seconds. Paths agree long before this, so a file's decisions are exact
 
 # For recognizers that were trained on trimmed clips
 _CELL_SECONDS = 0.2
-_PAST = 0.15  # the weight from which the older part of a window fades to nothing
-_STILL = 0.03  # of the activity in the quieter training clips
+_PAST_WEIGHT = 0.15  # the weight from which the older part of a window fades to nothing
+_STILL_SHARE = 0.03  # of the activity in the quieter training clips
 _LEAST_PROBABILITY = 0.01  # so that no single cell can veto a label
-_LONG_UNKNOWN = 2.0  # seconds
+_LONG_UNKNOWN = 2.0  # seconds of unknown cells, from which they are "none"
+_LAST_CELLS = 3  # up to one at the end of a stream, whose greatest activity stands for its own
 _SWITCH_COST = 1.0  # in log-probability
-_CLIP_THRESHOLD, _CLIP_MIN_LENGTH = 0.3, 0.4
+_CLIP_THRESHOLD = 0.3  # a probability
+_CLIP_MIN_LENGTH = 0.4  # seconds
 _CLIP_LOOKAHEAD, _LIVE_CLIP_LOOKAHEAD = 0.8, 0.4  # seconds
 
 # For those that were trained on recordings, on a live source
@@ -45,7 +47,7 @@ _DECODER_SHARE = 1 / 3  # of the lookahead; the rest is the model's
 
 @dataclass(frozen=True)
 class DetectOptions:
-    """What is None is left to the recognizer."""
+    """How `detect` turns scores into segments. An option that is None is left to the recognizer."""
 
     window: float | None = None  # seconds that judge a cell; only after training on clips
     threshold: float | None = None  # a label that is less probable than this is "none"
@@ -71,16 +73,26 @@ class Scorer(Protocol):
 
     @property
     def context(self) -> tuple[int, int]:
-        """How many cells before and after a cell its scores need."""
+        """Give how many cells before and after a cell its scores need."""
 
     def observe(self, window: Window) -> tuple[Array, Features]:
-        """A short vector that holds all that `scores` needs of a cell, and the cell's features."""
+        """Give a short vector with all that `scores` needs of a cell, and the cell's features."""
 
     def scores(self, times: Array, observed: Array, *, ended: bool) -> Scores:
-        """Judge consecutive cells. Without `ended`, more will follow the last."""
+        """Score consecutive cells.
+
+        Parameters
+        ----------
+        times
+            (cells, 2) starts and ends in seconds.
+        observed
+            (cells, length), the vectors from `observe`.
+        ended
+            Whether the last of these cells is the last of the stream.
+        """
 
 
-def _given(option: float | None, default: float) -> float:
+def _or_default(option: float | None, default: float) -> float:
     return default if option is None else option
 
 
@@ -100,11 +112,12 @@ class ClipScorer:
 
     @property
     def context(self) -> tuple[int, int]:
-        return self._long_run, 0 if self.live else self._long_run
+        after = 0 if self.live else self._long_unknown_cells
+        return self._long_unknown_cells, after
 
     @property
-    def _long_run(self) -> int:
-        """Unknown cells in a row that are "none" even beside a known stretch of the same class."""
+    def _long_unknown_cells(self) -> int:
+        """Count the unknown cells in a row that are "none" even beside a known stretch."""
         return max(2 * len(self.shape.weights), _cells(_LONG_UNKNOWN, self.shape.cell_seconds))
 
     @cached_property
@@ -117,10 +130,12 @@ class ClipScorer:
         cell = max(round(_CELL_SECONDS * self.rate), 1) / self.rate
         length = max(round((self.options.window or self.seconds) / cell), 1)
         default = _LIVE_CLIP_LOOKAHEAD if self.live else _CLIP_LOOKAHEAD
-        ahead = round(_given(self.options.lookahead, default) / cell)
+        ahead = round(_or_default(self.options.lookahead, default) / cell)
         ahead = min(ahead, (length - 1) // 2)
         fading = length - 2 * ahead - 1
-        weights = [_PAST * (n + 1) / fading for n in range(fading)] + [1.0] * (length - fading)
+        weights = [_PAST_WEIGHT * (n + 1) / fading for n in range(fading)] + [1.0] * (
+            length - fading
+        )
         return WindowShape(cell, weights, ahead)
 
     @cached_property
@@ -131,54 +146,55 @@ class ClipScorer:
     def decoding(self) -> Decoding:
         labels = [label for label in self.classes if not is_none(label)] + [NONE]
         cell = self.shape.cell_seconds
-        shortest = _cells(_given(self.options.min_length, _CLIP_MIN_LENGTH), cell)
+        shortest = _cells(_or_default(self.options.min_length, _CLIP_MIN_LENGTH), cell)
         patience = shortest if self.live else _cells(_FILE_PATIENCE, cell)
         grammar = Grammar.uniform(len(labels), _SWITCH_COST, shortest)
         return Decoding(Tiers.of([labels]), [grammar], patience)
 
     def observe(self, window: Window) -> tuple[Array, Features]:
-        """Each class's probability, and then 1 if the window is like the training classes.
+        """Give each class's probability, and then 1 if the window is like the training classes.
 
-        All are 0 where little moves, unless looks can tell.
+        All are 0 where little moves, unless the recognizer also judges by appearance.
         """
         activity = window.cell.activity
         later = sum(cell.start > window.cell.start for cell, _ in window.cells)
         if window.is_last or later < self.shape.ahead:  # too near the end for tracks to begin
-            activity = max(cell.activity for cell, _ in window.cells[-3 - later :])
-        sees_looks = any(c.form == "embedding" for each in self.features for c in each.channels)
-        least = 0 if sees_looks else _STILL * self.activity * len(window.cell.times)
+            activity = max(cell.activity for cell, _ in window.cells[-_LAST_CELLS - later :])
+        has_appearance = any(c.form == "embedding" for c in all_channels(self.features))
+        least = 0 if has_appearance else _STILL_SHARE * self.activity * len(window.cell.times)
         if not window.has_rows or activity < least:
             return np.zeros(len(self.classes) + 1), {}
         described = window.levelled().describe(self.features)
         scores, calibration = self.model.scores(described), self.calibration
         known = calibration.known(scores, self.model.doubt(described)[scores.argmax()])
-        # With no held-out clips to compare with, `known` is a probability of its own.
-        probabilities = calibration.probabilities(scores) * (
-            1 if calibration.best_scores else known
-        )
+        probabilities = calibration.probabilities(scores)
+        if not calibration.best_scores:
+            # With no held-out clips to compare with, `known` is a probability of its own.
+            probabilities = probabilities * known
         return np.r_[probabilities, calibration.is_known(known, self.options.keep)], described
 
     def scores(self, times: Array, observed: Array, *, ended: bool) -> Scores:
         is_known, threshold = observed[:, -1] > 0, self.options.threshold
-        is_strange = run_lengths(~is_known & observed.any(axis=1)) >= self._long_run
-        actions = observed[:, :-1][:, self._actions] * ~is_strange[:, None]
-        none = np.maximum(1 - actions.sum(axis=1), _given(threshold, _CLIP_THRESHOLD))
+        is_unknown = run_lengths(~is_known & observed.any(axis=1)) >= self._long_unknown_cells
+        actions = observed[:, :-1][:, self._actions] * ~is_unknown[:, None]
+        none = np.maximum(1 - actions.sum(axis=1), _or_default(threshold, _CLIP_THRESHOLD))
         evidence = np.log(np.column_stack([actions, none]) + _LEAST_PROBABILITY)
         probabilities = np.column_stack([actions, 1 - actions.max(axis=1)])
         return Scores(times, evidence, probabilities, is_known=is_known)
 
 
 def _cells(seconds: float, cell_seconds: float) -> int:
+    """Round seconds up to one or more cells, unless they are only just over a whole number."""
     return max(int(np.ceil(seconds / cell_seconds - 0.02)), 1)
 
 
 def cell_shape(settings: Settings) -> WindowShape:
-    """A timeline's cell is described together with half of each neighbour."""
+    """Give the window of a timeline's cell, in which each neighbour has half the cell's weight."""
     return WindowShape(settings.timeline.cell, (0.5, 1.0, 0.5), ahead=1)
 
 
 def cell_features(window: Window, features: Sequence[AnyFeature]) -> Features:
-    """A (1, length) float16 array for each channel, as timelines store them and learn from them."""
+    """Describe a cell as timelines store it: by a (1, length) float16 array for each channel."""
     cell = window.cell
     activity = np.log1p(cell.activity / max(len(cell.times), 1))
     described = {**window.describe(features), ACTIVITY.name: np.array(activity)}
@@ -205,17 +221,18 @@ class TimelineScorer:
 
     @property
     def _lookahead(self) -> tuple[int, int]:
-        """The cells that the model sees ahead, and those that the decoder then waits for."""
+        """Give the cells that the model sees ahead, and those that the decoder then waits for."""
         cell = self.settings.timeline.cell
         if not self.live:
             return self.model.reach, _cells(_FILE_PATIENCE, cell)
-        cells = round(_given(self.options.lookahead, _TIMELINE_LOOKAHEAD) / cell)
+        cells = round(_or_default(self.options.lookahead, _TIMELINE_LOOKAHEAD) / cell)
         seen = min(cells - round(_DECODER_SHARE * cells), self.model.reach)
         return seen, cells - seen
 
     @property
     def context(self) -> tuple[int, int]:
-        return self.model.reach, self._lookahead[0]
+        seen_ahead, _ = self._lookahead
+        return self.model.reach, seen_ahead
 
     @cached_property
     def decoding(self) -> Decoding:
@@ -226,7 +243,10 @@ class TimelineScorer:
                 Grammar(g.transitions, np.full_like(g.shortest, shortest)) for g in grammars
             ]
         threshold = self.options.threshold or 0.0
-        return Decoding(self.model.tiers, grammars, self._lookahead[1], not min_length, threshold)
+        _, patience = self._lookahead
+        return Decoding(
+            self.model.tiers, grammars, patience, refine=not min_length, threshold=threshold
+        )
 
     def observe(self, window: Window) -> tuple[Array, Features]:
         described = cell_features(window, self.features)

@@ -14,7 +14,7 @@ import numpy as np
 from actionrec.arrays import Array, Arrays, unit
 from actionrec.features.base import Channel, Features
 from actionrec.pipeline.cells import CellCutter
-from actionrec.pipeline.rows import AnyFeature, Piece
+from actionrec.pipeline.rows import AnyFeature, Piece, all_channels
 from actionrec.pipeline.windows import Slider, WindowShape
 
 MOTION = "motion"  # the part of a code that stands for all the histograms
@@ -23,17 +23,29 @@ MOMENT = WindowShape(2.0, (0.3, 1.0, 0.3), ahead=1)
 _LONGEST_CLIP = 10.0  # seconds. A longer video is searched moment by moment
 _SKETCH_LENGTH = 2048
 _EMBEDDING_WEIGHT = 0.25  # in the score. Its cosines vary far more than those of motion
-_CENTRING_DOUBT = 5  # samples. The mean of fewer than this is mostly left in
+_PRIOR_SAMPLES = 5  # zero vectors that are averaged in, which shrink the mean of a few samples
 _PLATEAU = 0.8  # of a hit's score, down to which the moments beside it are part of it
 _BLOCK_ROWS = 128  # whose floats fit in the processor's cache
 
 
 def sketch(features: Features, channels: Sequence[Channel]) -> Arrays:
-    """The parts of a sample's code, before centring. A mirror image has the same motion."""
+    """Shorten a sample's description to the parts of its code, which are not yet centred.
+
+    Parameters
+    ----------
+    features
+        A (parts, length) array for each channel. Only the first part is used, so that a mirror
+        image has the same motion.
+
+    Returns
+    -------
+    dict
+        A float16 vector for each embedding, as it is, and under `MOTION` the count sketch of all
+        the histograms, whose products are on average those of the full vectors.
+    """
     parts = {c.name: features[c.name][0] for c in channels if c.form == "embedding"}
-    if histograms := [
-        c.weight**0.5 * features[c.name][0] for c in channels if c.form == "histogram"
-    ]:
+    histograms = [c.weight**0.5 * features[c.name][0] for c in channels if c.form == "histogram"]
+    if histograms:
         values = np.concatenate(histograms, dtype=np.float32)
         bins, signs = _hashes(len(values))
         parts[MOTION] = np.bincount(bins, values * signs, _SKETCH_LENGTH)
@@ -42,6 +54,7 @@ def sketch(features: Features, channels: Sequence[Channel]) -> Arrays:
 
 @cache
 def _hashes(length: int) -> tuple[Array, Array]:
+    """Give the count sketch's bin and sign for each of `length` values."""
     random = np.random.RandomState(0)  # the generator whose numbers no release of NumPy changes
     return random.permutation(length) % _SKETCH_LENGTH, 2 * random.randint(2, size=length) - 1
 
@@ -51,7 +64,7 @@ class MomentSketcher:
 
     def __init__(self, features: Sequence[AnyFeature]) -> None:
         self._features = features
-        self._channels = [channel for feature in features for channel in feature.channels]
+        self._channels = all_channels(features)
         self._slider = Slider(CellCutter(features, MOMENT.cell_seconds), MOMENT)
         self._waiting: list[Piece] = []
         self._start = self._end = np.nan
@@ -69,9 +82,9 @@ class MomentSketcher:
 
 
 def centre_of(sketches: Iterable[Array]) -> Array:
-    """The mean of some (samples, length) sketches' directions, drawn a little towards zero."""
+    """Average the directions of (samples, length) sketches, shrinking a little towards zero."""
     total: Any = 0
-    count = _CENTRING_DOUBT
+    count = _PRIOR_SAMPLES
     for rows in sketches:
         directions = unit(rows.astype(np.float32))
         total, count = total + directions.sum(axis=0), count + int(directions.any(axis=1).sum())
@@ -79,13 +92,16 @@ def centre_of(sketches: Iterable[Array]) -> Array:
 
 
 def centred(sketches: Array, centre: Array) -> Array:
-    """Unit vectors from the centre. A sample in which nothing was found stays zero."""
+    """Give unit vectors from the centre to (..., length) sketches. An empty sketch stays zero."""
     directions = unit(sketches.astype(np.float32))
     return unit(directions - centre) * directions.any(axis=-1, keepdims=True)
 
 
 def as_bytes(vectors: Array) -> tuple[Array, Array]:
-    """(samples, length) int8 codes of unit vectors, and what brings each back to unit length."""
+    """Quantise (samples, length) unit vectors, and give int8 codes and (samples,) scales.
+
+    A code times its scale has unit length again.
+    """
     codes = np.rint(127 * vectors / np.maximum(np.abs(vectors).max(axis=1, keepdims=True), 1e-12))
     return codes.astype(np.int8), 1 / np.maximum(np.linalg.norm(codes, axis=1), 1)
 
@@ -113,7 +129,7 @@ class Catalogue:
     centres: Mapping[str, Array]  # by part, (length,)
 
     def find(self, query: Mapping[str, Array], top: int) -> list[Hit]:
-        """The best hits for a unit vector of each of some parts."""
+        """Give the `top` best hits for a query, which has a unit vector for one or more parts."""
         weights = {
             name: 1 - _EMBEDDING_WEIGHT if name == MOTION else _EMBEDDING_WEIGHT for name in query
         }
@@ -126,7 +142,7 @@ class Catalogue:
         return np.concatenate([b.astype(np.float32) @ vector for b in blocks]) * self.scales[part]
 
     def _peaks(self, scores: Array, top: int) -> Iterator[Hit]:
-        """Each best moment with those beside it that are nearly as good, as one hit."""
+        """Yield the best moments, each joined with those beside it that are nearly as good."""
         touches_next = (self.video[1:] == self.video[:-1]) & (self.time[1:, 0] == self.time[:-1, 1])
         joins_next = np.r_[touches_next & self.is_cut[:-1], False]
         taken = np.zeros(len(scores), bool)
@@ -142,7 +158,8 @@ class Catalogue:
             while joins_next[last] and scores[last + 1] >= least and not taken[last + 1]:
                 last += 1
             # The moments at its edges hold part of it, and are no hits of their own.
-            taken[first - int(joins_next[first - 1]) : last + 1 + int(joins_next[last])] = True
+            before, after = int(joins_next[first - 1]), int(joins_next[last])
+            taken[first - before : last + 1 + after] = True
             start, end = round(float(self.time[first, 0]), 3), round(float(self.time[last, 1]), 3)
             yield Hit(str(self.videos[self.video[best]]), start, end, round(float(scores[best]), 4))
             top -= 1

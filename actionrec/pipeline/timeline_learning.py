@@ -25,6 +25,7 @@ from actionrec.timelines.model import (
     network_logits,
     still_runs,
 )
+from actionrec.timelines.network import Network
 from actionrec.timelines.network_training import train_network
 from actionrec.timelines.reduction import ACTIVITY, Reduction, fit_reduction, views_of
 from actionrec.timelines.regression import Design, NormalEquations
@@ -33,22 +34,25 @@ from actionrec.timelines.tiers import Annotation, Tiers, find_tiers
 from actionrec.timelines.viterbi import Grammar
 
 _SAMPLED_CELLS = 2500  # that the principal components are found from
-_INNER_FOLDS, _FEWEST_GROUPS = 4, 3  # with fewer groups, the folds are stretches of time
+_INNER_FOLDS = 4
+_FEWEST_GROUPS = 3  # with fewer groups, the folds are stretches of time
 _SHORTEST_REST = 4  # cells without motion, that may rule a label out
 _LEAST_GAIN = 0.003  # by which a candidate must beat the choice so far
+_MOST_SHARPNESS = 100.0  # logits for a unit of regression's score
 
-# For each amount of context: regression's weight at each distance, and the networks' depth
+# For each amount of context: regression's weight at each distance in cells, and the networks' depth
 _CONTEXTS: dict[str, tuple[dict[int, float], int]] = {
     "long": ({0: 1, 1: 0.1, 2: 0.4, 5: 0.25, 10: 0.15}, 5),
     "medium": ({0: 1, 1: 0.2, 2: 0.2, 5: 0.05}, 3),
     "short": ({0: 1, 1: 0.03}, 2),
 }
 _PLACES = {"both": (), "frame": (ACTOR,), "actor": (FRAME,)}  # the views that each leaves out
+# The values that validation tries, each starting from the first. See `Blend` for the decoder's.
 _PENALTIES = (6.0, 1.0, 0.2, 30.0)
 _DECODER_OPTIONS = {
     "network_share": (0.7, 1.0, 0.35, 0.0),
     "gain": (1.0, 0.5, 2.0, 4.0, 10.0),
-    "doubt": (0.1, 3.0),
+    "pseudocount": (0.1, 3.0),
     "favour": (0.0, -0.25, 0.25, 0.5),
 }
 
@@ -75,6 +79,8 @@ class _Stretch:
 
 @dataclass(frozen=True)
 class _Regression:
+    """The regression that validation chose."""
+
     place: str
     context: str
     weights: Array  # fitted to all the stretches, for the views of `place`
@@ -84,7 +90,12 @@ class _Regression:
 def learn_timelines(
     examples: Sequence[Example], channels: Sequence[Channel], settings: Timeline
 ) -> TimelineModel:
-    """Fit a model, in time and memory that are linear in the cells."""
+    """Fit a model, in time and memory that are linear in the cells.
+
+    The cells are reduced to principal components. A ridge regression and one network for each
+    inner fold learn from those, and their held-out scores then decide how the two are blended and
+    decoded. `docs/timelines.md` describes the method.
+    """
     tiers = find_tiers([example.annotation for example in examples], settings.gaps)
     if len(tiers.labels) == len(tiers.columns):
         raise ActionrecError(
@@ -106,20 +117,11 @@ def learn_timelines(
         for each in stretches
     ]
 
-    inputs = [network_inputs(each.components, 1.0) for each in stretches]
-    mean_square = sum(np.square(own).sum() for own in inputs) / sum(own.size for own in inputs)
-    scale = float(max(mean_square, 1e-8) ** -0.5)
-    networks, emphasis = {}, _emphasis(frequencies)
-    for fold in sorted({each.fold for each in stretches}):
-        pairs = zip(inputs, stretches, strict=True)
-        train = [(own * scale, each.targets * emphasis) for own, each in pairs if each.fold != fold]
-        networks[fold] = train_network(train, tiers, _CONTEXTS[chosen.context][1], random)
-    logits = [
-        network_logits(networks[each.fold], own * scale)
-        for own, each in zip(inputs, stretches, strict=True)
-    ]
-
-    blend, doubt = _choose_decoder(stretches, chosen.held_out, logits, tiers, frequencies, settings)
+    _, depth = _CONTEXTS[chosen.context]
+    networks, scale, logits = _fit_networks(stretches, tiers, frequencies, depth, random)
+    blend, pseudocount = _choose_decoder(
+        stretches, chosen.held_out, logits, tiers, frequencies, settings
+    )
     choice = (
         f"place {chosen.place}, {chosen.context} context, network share "
         f"{blend.network_share:g}, gain {blend.gain:g}, favour {blend.favour:g}"
@@ -128,34 +130,57 @@ def learn_timelines(
         tiers,
         reductions,
         chosen.weights,
-        list(networks.values()) if blend.network_share else [],
+        networks if blend.network_share else [],
         scale,
         frequencies,
         blend,
-        _grammars(stretches, tiers, doubt),
+        _grammars(stretches, tiers, pseudocount),
         choice,
         _too_still(examples, targets, tiers, channels),
     )
 
 
+def _fit_networks(
+    stretches: Sequence[_Stretch],
+    tiers: Tiers,
+    frequencies: Array,
+    depth: int,
+    random: np.random.Generator,
+) -> tuple[list[Network], float, list[Array]]:
+    """Give a network for each inner fold, the inputs' scale, and each stretch's held-out logits."""
+    inputs = [network_inputs(each.components, 1.0) for each in stretches]
+    mean_square = sum(np.square(own).sum() for own in inputs) / sum(own.size for own in inputs)
+    scale = float(max(mean_square, 1e-8) ** -0.5)
+    pairs = list(zip(inputs, stretches, strict=True))
+    weights = _label_weights(frequencies)
+    networks = {}
+    for fold in sorted({each.fold for each in stretches}):
+        train = [(own * scale, each.targets * weights) for own, each in pairs if each.fold != fold]
+        networks[fold] = train_network(train, tiers, depth, random)
+    logits = [network_logits(networks[each.fold], own * scale) for own, each in pairs]
+    return list(networks.values()), scale, logits
+
+
 def _too_still(
     examples: Sequence[Example], targets: Sequence[Array], tiers: Tiers, channels: Sequence[Channel]
 ) -> Array:
-    """(columns,) cells without motion that rule a label out: well over any that it had in training.
+    """Give, for each label, the number of still cells in a row that rules it out.
 
-    A model that never saw a long rest would otherwise give it whichever label is nearest.
+    That is well over any that the label had in training. A model that never saw a long rest would
+    otherwise give it whichever label is nearest.
     """
     longest = np.zeros(len(tiers.labels))
     for example, own in zip(examples, targets, strict=True):
         runs = still_runs(example.activity == 0)
-        longest = np.maximum(longest, ((own > 0.99) * runs[:, None]).max(axis=0))
-    sees_looks = any(channel.form == "embedding" for channel in channels)
-    is_exempt = np.array([sees_looks or label == NONE for label in tiers.labels])
+        fills_cell = own > 0.99
+        longest = np.maximum(longest, (fills_cell * runs[:, None]).max(axis=0))
+    has_appearance = any(channel.form == "embedding" for channel in channels)
+    is_exempt = np.array([has_appearance or label == NONE for label in tiers.labels])
     return np.where(is_exempt, LONG_STILL + 1, np.maximum(2 * longest + 1, _SHORTEST_REST))
 
 
-def _emphasis(frequencies: Array) -> Array:
-    """(columns,) a weight for each label's cells, 1 on average, that favours rare ones."""
+def _label_weights(frequencies: Array) -> Array:
+    """Give a (columns,) weight for each label's cells, 1 on average, that favours rare labels."""
     return (frequencies**-0.5 / np.sqrt(frequencies).sum()).astype(np.float32)
 
 
@@ -168,7 +193,7 @@ def _fit_reductions(
     random: np.random.Generator,
 ) -> dict[str, Reduction]:
     """Fit each view to a sample of the cells, in which rare labels have more than their share."""
-    chances = np.concatenate(targets) @ _emphasis(frequencies).astype(float)
+    chances = np.concatenate(targets) @ _label_weights(frequencies).astype(float)
     count = min(_SAMPLED_CELLS, int(np.count_nonzero(chances)))
     taken = np.zeros(len(chances), bool)
     taken[random.choice(len(chances), count, replace=False, p=chances / chances.sum())] = True
@@ -229,14 +254,17 @@ def _cut(whole: _Stretch) -> Iterator[_Stretch]:
         )
 
 
-def _best(options: Mapping[str, Sequence[Any]], merit: Callable[..., float]) -> dict[str, Any]:
-    """Start from each option's first value, and try the others one option at a time."""
+def _coordinate_search(
+    options: Mapping[str, Sequence[Any]], objective: Callable[..., float]
+) -> dict[str, Any]:
+    """Maximise the objective from each option's first value, changing one option at a time."""
     best = {name: values[0] for name, values in options.items()}
-    record = merit(**best)
+    best_result = objective(**best)
     for name, values in options.items():
         for value in values[1:]:
-            if (result := merit(**best | {name: value})) > record + _LEAST_GAIN:
-                best[name], record = value, result
+            result = objective(**(best | {name: value}))
+            if result > best_result + _LEAST_GAIN:
+                best[name], best_result = value, result
     return best
 
 
@@ -249,7 +277,7 @@ def _choose_regression(
         fold: NormalEquations.of(
             design,
             ((s.components, s.targets) for s in stretches if s.fold == fold),
-            _emphasis(frequencies),
+            _label_weights(frequencies),
         )
         for fold in {each.fold for each in stretches}
     }
@@ -264,9 +292,9 @@ def _choose_regression(
         weights = {fold: own.solve(used, penalty) for fold, own in others.items()}
         return [design.scores(each.components, weights[each.fold]) for each in stretches]
 
-    targets = np.concatenate([each.targets for each in stretches]) * _emphasis(frequencies)
+    targets = np.concatenate([each.targets for each in stretches]) * _label_weights(frequencies)
 
-    def rightness(**choice: Any) -> float:
+    def accuracy(**choice: Any) -> float:
         scores, cells = np.concatenate(held_out(**choice)), np.arange(len(targets))
         right = (targets[:, own][cells, scores[:, own].argmax(axis=1)] for own in tiers.columns)
         return float(sum(map(np.sum, right)) / targets.sum())
@@ -279,15 +307,17 @@ def _choose_regression(
     }
     if has_both:
         options["place"] = list(_PLACES) if settings.place == "auto" else ["both"]
-    best = _best(options, rightness)
+    best = _coordinate_search(options, accuracy)
     weights = everything.solve(importances(best["place"], best["context"]), best["penalty"])
     kept = design.without(_PLACES[best["place"]])
     return _Regression(best["place"], best["context"], weights[kept], held_out(**best))
 
 
-def _grammars(stretches: Sequence[_Stretch], tiers: Tiers, doubt: float) -> list[Grammar]:
+def _grammars(stretches: Sequence[_Stretch], tiers: Tiers, pseudocount: float) -> list[Grammar]:
     return [
-        Grammar.counted((each.targets[:, own] for each in stretches), own.stop - own.start, doubt)
+        Grammar.counted(
+            (each.targets[:, own] for each in stretches), own.stop - own.start, pseudocount
+        )
         for own in tiers.columns
     ]
 
@@ -300,22 +330,22 @@ def _choose_decoder(
     frequencies: Array,
     settings: Timeline,
 ) -> tuple[Blend, float]:
-    """Choose the blend and the grammar's doubt, by the timelines that held-out scores give."""
+    """Choose the blend and the grammar's pseudocount, by the timelines of held-out scores."""
     widest = max(tiers.columns, key=lambda own: own.stop - own.start)
     targets = np.concatenate([each.targets[:, widest] for each in stretches])
     known = targets.any(axis=1)
     scores = np.concatenate(regressed)[known, widest].astype(float)
-    sharpness = min(calibrate(scores, targets[known].argmax(axis=1)).sharpness, 100.0)
+    sharpness = min(calibrate(scores, targets[known].argmax(axis=1)).sharpness, _MOST_SHARPNESS)
 
     @cache
-    def decoding(fold: int, doubt: float) -> Decoding:
-        grammars = _grammars([each for each in stretches if each.fold != fold], tiers, doubt)
+    def decoding(fold: int, pseudocount: float) -> Decoding:
+        grammars = _grammars([each for each in stretches if each.fold != fold], tiers, pseudocount)
         return Decoding(tiers, grammars, patience=len(targets), refine=True)
 
-    def merit(doubt: float, **weights: float) -> float:
+    def objective(pseudocount: float, **weights: float) -> float:
         blend = Blend(sharpness, **weights)
         found = [
-            decoding(each.fold, doubt).segments(
+            decoding(each.fold, pseudocount).segments(
                 blend.scores(each.annotation.times, own_regressed, own_logits, tiers, frequencies)
             )
             for each, own_regressed, own_logits in zip(stretches, regressed, logits, strict=True)
@@ -330,6 +360,6 @@ def _choose_decoder(
         by_label = [(each.precision.value * each.recall.value) ** 0.5 for each in result.per_class]
         return (result.accuracy.value + result.f1["0.5"].value + float(np.mean(by_label))) / 2
 
-    best = _best(_DECODER_OPTIONS, merit)
-    doubt = best.pop("doubt")
-    return Blend(sharpness, **best), doubt
+    best = _coordinate_search(_DECODER_OPTIONS, objective)
+    pseudocount = best.pop("pseudocount")
+    return Blend(sharpness, **best), pseudocount

@@ -12,7 +12,7 @@ from actionrec.classifiers.calibration import calibrate
 from actionrec.classifiers.linear import LinearModel
 from actionrec.errors import ActionrecError, some_of
 from actionrec.evaluation.clips import accuracy_interval, evaluate
-from actionrec.pipeline.bystanders import MEANT
+from actionrec.pipeline.bystanders import LIKELY_ACTOR_SCORES
 from actionrec.pipeline.experiment import Experiment
 from actionrec.pipeline.recognizer import Recognizer, Training
 from actionrec.pipeline.rows import AnyFeature
@@ -21,6 +21,7 @@ from actionrec.settings.schema import Data, Settings
 from actionrec.store.predictions import Predictions
 
 _HIGHEST_RATE = 1000  # frames a second
+_QUIET_QUANTILE = 0.1  # of the clips' activities, which stands for the quieter clips
 
 
 def fit_recognizer(
@@ -35,7 +36,8 @@ def fit_recognizer(
         raise ActionrecError(
             f"no clip of {names} is readable and has motion, so it cannot be learnt"
         )
-    if not np.isfinite(held_out.scores[np.arange(len(held_out.clip)), held_out.truth]).any():
+    true_class_scores = held_out.scores[np.arange(len(held_out.clip)), held_out.truth]
+    if not np.isfinite(true_class_scores).any():
         raise ActionrecError(
             "there are too few clips to validate on; give three or more of each class"
         )
@@ -45,15 +47,15 @@ def fit_recognizer(
         clips=len(clips),
         accuracy=held_out.accuracy,
         seconds=float(np.median([each.seconds for each in facts])),
-        activity=float(np.quantile(activity or [0], 0.1)),
+        activity=float(np.quantile(activity or [0], _QUIET_QUANTILE)),
         interval=accuracy_interval(held_out),
         metrics=json.dumps(evaluate(held_out)),
         folds=len(held_out.fold_names),
         grouping=held_out.counts["grouping"],
     )
     model = experiment.classifier.fit(examples)
-    if isinstance(model, LinearModel) and (meanings := experiment.names(examples)):
-        model = meanings.added_to_model(model)
+    if isinstance(model, LinearModel) and (name_scores := experiment.names(examples)):
+        model = name_scores.added_to_model(model)
     return Recognizer(
         experiment.classes.tolist(),
         settings_for_new_video(experiment.settings, facts),
@@ -61,7 +63,7 @@ def fit_recognizer(
         features,
         model,
         calibrate(
-            held_out.details.get(MEANT, held_out.scores),
+            held_out.details.get(LIKELY_ACTOR_SCORES, held_out.scores),
             held_out.truth,
             held_out.details.get(DOUBT, 0.0),
         ),

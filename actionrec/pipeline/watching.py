@@ -32,14 +32,14 @@ class Watching:
         people: bool,
         detector: str,
     ) -> "Watching":
-        """From the arguments that Python's functions take."""
+        """Gather the arguments that the Python functions take."""
         if regions and not isinstance(regions, Mapping):
             raise UsageError("regions is a dict from each name to its left, top, width and height")
         texts = (f"{name}={','.join(map(str, box))}" for name, box in (regions or {}).items())
         return cls(tuple(texts), Path(boxes).absolute() if boxes else None, people, detector)
 
     def overrides(self) -> dict[str, Any]:
-        """The settings that these stand for. Any way of finding actors replaces the others."""
+        """Give the settings that these stand for. Any way of finding actors replaces the others."""
         values: dict[str, Any] = {}
         tracks = self.boxes
         if self.boxes and are_originals(self.boxes):
@@ -53,7 +53,7 @@ class Watching:
         return values
 
     def applied_to(self, trained: Settings) -> Settings:
-        """A recognizer's settings for new video. With no options it watches as in training."""
+        """Give a recognizer's settings for new video. With no options it watches as in training."""
         settings = SettingOverrides.gather(options=self.overrides()).apply(trained)
         given = self.regions or self.boxes or self.people or self.detector
         if not given and (trained.people.boxes or trained.dense.boxes):

@@ -11,8 +11,8 @@ from actionrec.pipeline.cells import Cell, CellCutter, pooled
 from actionrec.pipeline.rows import AnyFeature, Piece, VideoRows
 from actionrec.settings.schema import USUAL_RATE
 
-_NEAR = 2  # cells on each side, that tell how much moves around a cell
-_DROWNING = 5  # times as much motion, which must be another action's
+_NEAR_CELLS = 2  # cells on each side, whose median activity is the level around a cell
+_MOST_ACTIVITY_RATIO = 5  # to that level. A busier cell is another action's, and is left out
 
 
 @dataclass(frozen=True)
@@ -25,11 +25,12 @@ class WindowShape:
 
     @property
     def seconds_before(self) -> float:
+        """Give how far the window reaches back from the start of the cell that it describes."""
         return self.cell_seconds * (len(self.weights) - self.ahead - 1)
 
     @property
     def seconds_after(self) -> float:
-        """From the start of the cell that it describes."""
+        """Give how far the window reaches ahead from the start of the cell that it describes."""
         return self.cell_seconds * (self.ahead + 1)
 
 
@@ -47,17 +48,17 @@ class Window:
         return any(cell.summaries for cell, _ in self.cells)
 
     def levelled(self) -> "Window":
-        """The same window, in which no cell counts for more motion than there is near the middle.
+        """Reweigh the cells, so that none counts for more motion than there is near the middle.
 
         A vigorous action would otherwise drown a gentle one that comes just before or after it.
         """
         own = next(n for n, (cell, _) in enumerate(self.cells) if cell is self.cell)
-        near = self.cells[max(own - _NEAR, 0) : own + _NEAR + 1]
+        near = self.cells[max(own - _NEAR_CELLS, 0) : own + _NEAR_CELLS + 1]
         level = median([cell.activity for cell, _ in near if cell.activity] or [math.inf])
         cells = [
             (cell, weight * level / cell.activity if cell.activity > level else weight)
             for cell, weight in self.cells
-            if cell is self.cell or cell.activity <= _DROWNING * level
+            if cell is self.cell or cell.activity <= _MOST_ACTIVITY_RATIO * level
         ]
         return replace(self, cells=cells)
 
@@ -70,7 +71,8 @@ class Slider:
 
     def __init__(self, cutter: CellCutter, shape: WindowShape) -> None:
         self._cutter, self._shape = cutter, shape
-        self._held: deque[Cell | None] = deque([None] * len(shape.weights), len(shape.weights))
+        length = len(shape.weights)
+        self._held: deque[Cell | None] = deque([None] * length, maxlen=length)
 
     def add(self, piece: Piece) -> Iterator[Window]:
         beyond_the_end = [None] * self._shape.ahead if piece.is_last else []

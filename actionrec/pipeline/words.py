@@ -22,7 +22,10 @@ _SHARPNESS = 50.0  # logits for a unit of cosine: half of CLIP's, since frames a
 
 
 def recognizer_from_words(descriptions: Sequence[str], settings: Settings) -> Recognizer:
-    """Each description is a label, or `LABEL=PHRASE`. Several of one label are averaged."""
+    """Make a recognizer whose class vectors are the embeddings of these descriptions.
+
+    Each description is a label, or `LABEL=PHRASE`. Several of one label are averaged.
+    """
     phrases = defaultdict(list)
     for description in descriptions:
         label, _, phrase = map(tidy, description.partition("="))

@@ -35,11 +35,25 @@ def union(intervals: Array) -> Array:
 
 
 def time_within(kept: Array, times: Array) -> Array:
-    """Read times, of any shape, on a clock that runs only during `kept`, which is a union."""
+    """Read times on a clock that runs only during the kept intervals.
+
+    Parameters
+    ----------
+    kept
+        (count, 2) intervals in order and apart, as `union` gives them.
+    times
+        Seconds, of any shape.
+
+    Returns
+    -------
+    Array
+        For each time, the seconds of `kept` that come before it.
+    """
     if not len(kept):
         return np.zeros_like(times)
     elapsed = np.r_[0, np.cumsum(lengths(kept))]
-    return np.interp(times, kept.ravel(), np.repeat(elapsed, 2)[1:-1])
+    at_limits = np.repeat(elapsed, 2)[1:-1]  # one interval's end reads the same as the next's start
+    return np.interp(times, kept.ravel(), at_limits)
 
 
 def difference(first: Array, second: Array) -> Array:
@@ -76,6 +90,6 @@ def overlaps(queries: Array, targets: Array) -> list[list[tuple[float, int]]]:
 
 
 def run_lengths(flags: Array) -> Array:
-    """For each true flag, how many true ones there are in a row with it; 0 for the others."""
+    """Give each true flag the length of the run of true ones that it is in, and the others 0."""
     runs = np.cumsum(~flags)
     return np.bincount(runs, flags)[runs] * flags

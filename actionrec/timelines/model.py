@@ -23,6 +23,7 @@ LONG_STILL = max(DISTANCES)  # cells. No more of a run is sure to be in view whe
 
 _RULED_OUT = 30.0  # logits
 _NETWORK_DIMENSIONS = 64  # of each view
+_MOST_LAYERS = 16  # of a stored network, whose padding doubles with each
 _Weight = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
 
 
@@ -43,30 +44,50 @@ class Blend:
         logits: Array,
         tiers: Tiers,
         frequencies: Array,
-        handicaps: Array | float = 0.0,
+        penalties: Array | float = 0.0,
     ) -> Scores:
-        """Join (cells, columns) scores of regression and of the networks."""
+        """Join the scores of regression and of the networks into the decoder's evidence.
+
+        Parameters
+        ----------
+        times
+            (cells, 2) starts and ends in seconds.
+        regressed, logits
+            (cells, columns) scores of regression and of the networks.
+        frequencies
+            (columns,) each label's share of the training cells.
+        penalties
+            (cells, columns) logits to take away.
+        """
         share = self.network_share
         joined = (1 - share) * self.sharpness * regressed + share * logits
-        logs = tiers.log_softmax(joined - handicaps - self.favour * np.log(frequencies))
+        logs = tiers.log_softmax(joined - penalties - self.favour * np.log(frequencies))
         return Scores(times, self.gain * logs, np.exp(logs))
 
 
 def still_runs(is_still: Array) -> Array:
-    """(cells,) the length of the still run that each cell is in, up to `LONG_STILL`."""
-    return np.minimum(run_lengths(is_still) + LONG_STILL * is_still.all(), LONG_STILL)
+    """Give each cell the length of the still run that it is in, up to `LONG_STILL`."""
+    if is_still.all():  # however few the cells are, nothing is known to end the run
+        return np.full(len(is_still), float(LONG_STILL))
+    return np.minimum(run_lengths(is_still), LONG_STILL)
 
 
 def network_inputs(components: Components, scale: float) -> Array:
-    """(cells, inputs): the strongest components of each view, brought to a deviation near 1."""
+    """Scale the strongest components of each view, and join them as (cells, inputs)."""
     strongest = [each[:, :_NETWORK_DIMENSIONS] for each in components.values()]
     return np.hstack(strongest) * np.float32(scale)
 
 
 def network_logits(network: Network, inputs: Array, *, ended: bool = True) -> Array:
-    """(cells, columns). Zeros mark the start of a recording, and its end if that is known."""
-    padded = np.pad(inputs, ((network.reach, network.reach * ended), (0, 0)))
-    return network.forward(padded[None])[0][0, network.reach :][: len(inputs)]
+    """Run a network over (cells, inputs), and give its (cells, columns) logits.
+
+    Zeros mark the start of a recording, and its end if it has `ended`.
+    """
+    before = network.reach
+    after = network.reach if ended else 0
+    padded = np.pad(inputs, ((before, after), (0, 0)))
+    logits, _ = network.forward(padded[None])
+    return logits[0, before : before + len(inputs)]
 
 
 @dataclass(frozen=True)
@@ -103,7 +124,7 @@ class TimelineModel:
 
     @property
     def reach(self) -> int:
-        """How many cells on each side bear on a cell's scores."""
+        """Give how many cells on each side bear on a cell's scores."""
         return max([*DISTANCES, *(network.reach for network in self.networks)])
 
     def reduce(self, cells: Features) -> Array:
@@ -115,7 +136,17 @@ class TimelineModel:
         return np.hstack([*components, cells[ACTIVITY.name] == 0])
 
     def scores(self, times: Array, reduced: Array, *, ended: bool = True) -> Scores:
-        """Judge consecutive cells. Without `ended`, more cells will follow the last."""
+        """Score consecutive cells.
+
+        Parameters
+        ----------
+        times
+            (cells, 2) starts and ends in seconds.
+        reduced
+            The cells' rows, as `reduce` gives them.
+        ended
+            Whether the last of these cells is the last of the recording.
+        """
         design = _design(self.reductions)
         parts = np.split(reduced[:, :-1], np.cumsum(list(design.widths.values()))[:-1], axis=1)
         components = dict(zip(design.widths, parts, strict=True))
@@ -124,10 +155,12 @@ class TimelineModel:
         logits = np.zeros_like(regressed)
         for network in self.networks:
             logits += network_logits(network, inputs, ended=ended) / len(self.networks)
-        ruled_out = _RULED_OUT * (still_runs(reduced[:, -1] > 0)[:, None] >= self.too_still)
+        is_still = reduced[:, -1] > 0
+        ruled_out = _RULED_OUT * (still_runs(is_still)[:, None] >= self.too_still)
         return self.blend.scores(times, regressed, logits, self.tiers, self.frequencies, ruled_out)
 
     def arrays(self) -> Arrays:
+        """Give the arrays that `from_arrays` reads."""
         labels, limits, views = [*self.tiers.labels], [*self.tiers.limits], [*self.reductions]
         notes = _Notes(labels, limits, views, self.input_scale, self.blend, self.choice)
         parts = {f"reductions/{view}": each.arrays() for view, each in self.reductions.items()}
@@ -142,7 +175,7 @@ class TimelineModel:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, shapes: Shapes) -> "TimelineModel":
-        """The model as it was stored. Arrays that do not fit raise `InvalidArrays`."""
+        """Restore a stored model. Arrays that do not fit raise `InvalidArrays`."""
         notes = _read_notes(arrays)
         tiers, columns = Tiers(notes.labels, notes.limits), len(notes.labels)
         shapes = {**shapes, ACTIVITY.name: (1, 1)}
@@ -161,7 +194,7 @@ class TimelineModel:
         networks = [
             Network.from_arrays(under(f"networks/{n}", arrays), inputs, columns) for n in numbers
         ]
-        if any(len(each.layers) > 16 for each in networks):
+        if any(len(each.layers) > _MOST_LAYERS for each in networks):
             raise InvalidArrays("a network is impossibly deep")
         grammars = [
             _read_grammar(under(f"grammars/{n}", arrays), own.stop - own.start)

@@ -16,7 +16,7 @@ Dropout = Callable[[Array], Array]  # multiplies by a random mask
 
 @dataclass(frozen=True)
 class Network:
-    """The last row of each float32 matrix is its bias."""
+    """The network's weights, as float32 matrices whose last rows are their biases."""
 
     first: Array  # (inputs + 1, hidden)
     layers: Array  # (depth, 3 hidden + 1, hidden)
@@ -40,7 +40,7 @@ class Network:
 
     @property
     def reach(self) -> int:
-        """How many cells on each side bear on a cell's outputs."""
+        """Give how many cells on each side bear on a cell's outputs."""
         return 2 ** len(self.layers) - 1
 
     def forward(
@@ -53,27 +53,29 @@ class Network:
         Array
             (sequences, cells, outputs) logits.
         Callable
-            Takes a loss's gradient by the logits, and gives its gradient by each matrix.
+            Takes a loss's gradient with respect to the logits, and gives it for each matrix.
         """
         hidden, steps = _affine(inputs, self.first), []
         for depth, matrix in enumerate(self.layers):
             around = _with_neighbours(hidden, 2**depth)
             change = _affine(around, matrix)
-            passed = dropout((change > 0).astype(change.dtype))
-            hidden = hidden + change * passed
-            steps.append((around, passed))
+            gate = dropout((change > 0).astype(change.dtype))  # ReLU and dropout in one mask
+            hidden = hidden + change * gate
+            steps.append((around, gate))
 
-        def backward(by_logits: Array) -> Network:
-            by_hidden, layers = _affine_back(by_logits, self.last), np.empty_like(self.layers)
-            for depth, (around, passed) in reversed(list(enumerate(steps))):
-                by_change = by_hidden * passed
-                layers[depth] = _matrix_gradient(around, by_change)
-                by_around = _affine_back(by_change, self.layers[depth])
-                own, before, after = np.split(by_around, 3, axis=2)
-                by_hidden += own
-                by_hidden[:, : -(2**depth)] += before[:, 2**depth :]
-                by_hidden[:, 2**depth :] += after[:, : -(2**depth)]
-            first, last = _matrix_gradient(inputs, by_hidden), _matrix_gradient(hidden, by_logits)
+        def backward(d_logits: Array) -> Network:
+            # Each `d_x` is the gradient of the loss with respect to `x`.
+            d_hidden, layers = _input_gradient(d_logits, self.last), np.empty_like(self.layers)
+            for depth, (around, gate) in reversed(list(enumerate(steps))):
+                d_change = d_hidden * gate
+                layers[depth] = _matrix_gradient(around, d_change)
+                d_around = _input_gradient(d_change, self.layers[depth])
+                own, before, after = np.split(d_around, 3, axis=2)
+                d_hidden += own
+                distance = 2**depth
+                d_hidden[:, :-distance] += before[:, distance:]
+                d_hidden[:, distance:] += after[:, :-distance]
+            first, last = _matrix_gradient(inputs, d_hidden), _matrix_gradient(hidden, d_logits)
             return Network(first, layers, last)
 
         return _affine(hidden, self.last), backward
@@ -97,9 +99,9 @@ def _affine(values: Array, matrix: Array) -> Array:
     return (_flat(values) @ matrix[:-1] + matrix[-1]).reshape(*values.shape[:-1], -1)
 
 
-def _affine_back(by_result: Array, matrix: Array) -> Array:
-    return (_flat(by_result) @ matrix[:-1].T).reshape(*by_result.shape[:-1], -1)
+def _input_gradient(d_result: Array, matrix: Array) -> Array:
+    return (_flat(d_result) @ matrix[:-1].T).reshape(*d_result.shape[:-1], -1)
 
 
-def _matrix_gradient(values: Array, by_result: Array) -> Array:
-    return np.vstack([_flat(values).T @ _flat(by_result), _flat(by_result).sum(axis=0)])
+def _matrix_gradient(values: Array, d_result: Array) -> Array:
+    return np.vstack([_flat(values).T @ _flat(d_result), _flat(d_result).sum(axis=0)])

@@ -13,20 +13,29 @@ from actionrec.arrays import Array
 from actionrec.timelines.network import Network
 from actionrec.timelines.tiers import Tiers
 
-_HIDDEN = 64
+_HIDDEN = 64  # values in each layer, for each cell
 _CELLS_A_STEP = 768
 _EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 80, 120, 1500
 _LEARNING_RATE, _WARM_UP_STEPS, _WEIGHT_DECAY = 3e-3, 20, 0.05
-_DROPOUT = 0.3
+_MEAN_RATE, _SQUARE_RATE = 0.1, 0.01  # of Adam's running averages: 1 - β₁ and 1 - β₂
+_DROPOUT = 0.3  # the share of values that are dropped
 _OFFSET = 1.0  # the deviation of an excerpt's offset, where the inputs' own is 1
 _SPEED = 0.35  # an excerpt's speed is within e to this power of the true one
-_SMOOTHING = 0.05  # of the targets
+_LABEL_SMOOTHING = 0.05  # the share of a target that is spread evenly over its tier
 
 
 def train_network(
     stretches: Sequence[tuple[Array, Array]], tiers: Tiers, depth: int, random: np.random.Generator
 ) -> Network:
-    """Minimise each tier's cross-entropy, given (cells, inputs) and (cells, columns) targets."""
+    """Train a network to minimise each tier's cross-entropy.
+
+    Parameters
+    ----------
+    stretches
+        For each stretch of cells, its (cells, inputs) values and (cells, columns) targets.
+    depth
+        How many layers the network has.
+    """
     excerpts = _Excerpts(stretches, 3 * 2**depth, random)
     network = Network.untrained(random, stretches[0][0].shape[1], _HIDDEN, depth, len(tiers.labels))
     matrices = list(vars(network).values())
@@ -41,24 +50,28 @@ def train_network(
         inputs, targets = excerpts.draw()
         offsets = random.standard_normal((len(inputs), 1, inputs.shape[2]), np.float32)
         logits, backward = network.forward(dropout(inputs) + _OFFSET * offsets, dropout)
-        gradients = vars(backward(_by_logits(logits, targets, tiers))).values()
-        rate = _LEARNING_RATE * min(step / _WARM_UP_STEPS, 1) * min(2 * (1.02 - step / steps), 1)
+        gradients = vars(backward(_loss_gradient(logits, targets, tiers))).values()
+        warm_up = min(step / _WARM_UP_STEPS, 1)
+        decay = min(2 * (1.02 - step / steps), 1)  # falls nearly to 0 over the second half
+        rate = _LEARNING_RATE * warm_up * decay
         for matrix, gradient, mean, square in zip(matrices, gradients, means, squares, strict=True):
-            mean += 0.1 * (gradient - mean)
-            square += 0.01 * (gradient * gradient - square)
-            direction = mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.99**step)) + 1e-8)
+            mean += _MEAN_RATE * (gradient - mean)
+            square += _SQUARE_RATE * (gradient * gradient - square)
+            unbiased_mean = mean / (1 - (1 - _MEAN_RATE) ** step)
+            unbiased_square = square / (1 - (1 - _SQUARE_RATE) ** step)
+            direction = unbiased_mean / (np.sqrt(unbiased_square) + 1e-8)
             matrix -= rate * (direction + _WEIGHT_DECAY * matrix)
     return network
 
 
-def _by_logits(logits: Array, targets: Array, tiers: Tiers) -> Array:
-    """The gradient of the cross-entropy. A cell counts as much as its targets sum to."""
+def _loss_gradient(logits: Array, targets: Array, tiers: Tiers) -> Array:
+    """Differentiate the cross-entropy by the logits. A cell weighs the sum of its targets."""
     gradient = np.exp(tiers.log_softmax(logits))
     for columns in tiers.columns:
         own = targets[..., columns]
-        gradient[..., columns] -= _SMOOTHING / own.shape[-1]
+        gradient[..., columns] -= _LABEL_SMOOTHING / own.shape[-1]
         gradient[..., columns] *= own.sum(axis=-1, keepdims=True)
-    return (gradient - (1 - _SMOOTHING) * targets) / np.float32(targets.sum() + 1)
+    return (gradient - (1 - _LABEL_SMOOTHING) * targets) / np.float32(targets.sum() + 1)
 
 
 class _Excerpts:
@@ -77,7 +90,7 @@ class _Excerpts:
         self.cells = int(np.count_nonzero(chances))
 
     def draw(self) -> tuple[Array, Array]:
-        """(excerpts, cells, inputs) and (excerpts, cells, columns)."""
+        """Draw (excerpts, cells, inputs) values and their (excerpts, cells, columns) targets."""
         random, shape = self._random, (_CELLS_A_STEP // self._length, 1)
         anchors = np.searchsorted(self._cumulative, random.uniform(0, self._cumulative[-1], shape))
         speeds = np.exp(random.uniform(-_SPEED, _SPEED, shape))

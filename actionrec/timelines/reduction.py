@@ -31,29 +31,41 @@ class Reduction:
     offset: Array  # (dimensions,)
 
     def __call__(self, cells: Features) -> Array:
-        """(cells, dimensions), from a (cells, length) array for each channel."""
+        """Project a (cells, length) array for each channel to (cells, dimensions)."""
         parts = (cells[name].astype(np.float32) @ basis for name, basis in self.bases.items())
         return sum(parts, -self.offset)
 
     def arrays(self) -> Arrays:
-        bases = {name: basis.astype(np.float16) for name, basis in self.bases.items()}
-        return {f"basis/{name}": basis for name, basis in bases.items()} | {"offset": self.offset}
+        bases = {f"basis/{name}": basis.astype(np.float16) for name, basis in self.bases.items()}
+        return bases | {"offset": self.offset}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, shapes: Shapes) -> "Reduction":
         """Check stored arrays against the shapes of the view's channels."""
         offset = checked(arrays, "offset", (None,)).astype(np.float32)
         bases = {
-            name: checked(arrays, f"basis/{name}", (length and parts * length, len(offset)))
-            for name, (parts, length) in shapes.items()
+            name: checked(arrays, f"basis/{name}", (_values_in(*shape), len(offset)))
+            for name, shape in shapes.items()
         }
         return cls({name: basis.astype(np.float32) for name, basis in bases.items()}, offset)
 
 
+def _values_in(parts: int, length: int | None) -> int | None:
+    """Count a channel's values, or give None if it may have any length."""
+    return None if length is None else parts * length
+
+
 def fit_reduction(sample: Features, channels: Sequence[Channel], seed: int) -> Reduction:
-    """Find one view's principal components from the products of a few thousand cells.
+    """Find one view's principal components, from the Gram matrix of a few thousand cells.
 
     The view is scaled to a total variance of 1, or to its weight if it is an embedding.
+
+    Parameters
+    ----------
+    sample
+        A (cells, length) array for each channel.
+    channels
+        Those of the view.
     """
     from sklearn.utils.extmath import randomized_svd
 
@@ -62,18 +74,18 @@ def fit_reduction(sample: Features, channels: Sequence[Channel], seed: int) -> R
         return vectors - vectors.mean(axis=0)
 
     count = len(sample[channels[0].name])
-    products = np.zeros((count, count), np.float32)
+    gram = np.zeros((count, count), np.float32)
     for channel in channels:
         vectors = centred(channel)
-        products += channel.weight * (vectors @ vectors.T)
+        gram += channel.weight * (vectors @ vectors.T)
     length = sum(sample[channel.name].shape[1] for channel in channels)
     most = min(_DIMENSIONS, count, length)
     axes, variances, _ = randomized_svd(
-        products, most, n_iter=2, power_iteration_normalizer="LU", random_state=seed
+        gram, most, n_iter=2, power_iteration_normalizer="LU", random_state=seed
     )
     kept = max(int(np.sum(variances > _LEAST_VARIANCE * variances[0])), 1)
     wanted = channels[0].weight if channels[0].form == "embedding" else 1.0
-    gain = np.sqrt(wanted * count / max(np.trace(products), 1e-3))
+    gain = np.sqrt(wanted * count / max(np.trace(gram), 1e-3))
     mixing = (axes[:, :kept] * gain / np.sqrt(variances[:kept] + 1e-9)).astype(np.float32)
     # Rounded as they will be stored, so that a saved recognizer gives the same scores.
     bases = {

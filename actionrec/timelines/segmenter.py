@@ -50,9 +50,11 @@ class Segmenter:
         self._tiers = [_Tier(decoding, n) for n in range(len(decoding.grammars))]
 
     def add(self, scores: Scores) -> list[Segment]:
+        """Take the next cells' scores, and give the segments that have ended and are certain."""
         return self._merged([tier.add(scores) for tier in self._tiers])
 
     def close(self) -> list[Segment]:
+        """End the stream, and give the remaining segments."""
         return self._merged([tier.close() for tier in self._tiers])
 
     def _merged(self, found: list[list[Segment]]) -> list[Segment]:
@@ -76,6 +78,8 @@ class _Run:
 
 
 class _Tier:
+    """Decodes one tier, and joins its decided cells into segments."""
+
     def __init__(self, decoding: Decoding, number: int) -> None:
         self._decoding, self._columns = decoding, decoding.tiers.columns[number]
         self._labels = decoding.tiers.labels[self._columns]
@@ -83,7 +87,7 @@ class _Tier:
         self._times, self._probabilities = np.zeros((0, 2)), np.zeros((0, len(self._labels)))
         self._is_known = np.zeros(0, bool)
         self._run: _Run | None = None
-        self._rest: Segment | None = None  # a "none" that the segment under way may yet join
+        self._held_none: Segment | None = None  # a "none" that the segment under way may yet join
 
     def add(self, scores: Scores) -> list[Segment]:
         self._times = np.concatenate([self._times, scores.times])
@@ -96,7 +100,9 @@ class _Tier:
     def close(self) -> list[Segment]:
         ended = self._extend(self._viterbi.close())
         run, self._run = self._run, None
-        return ended + (self._ended(run) if run else []) + self._release()
+        if run:
+            ended += self._ended(run)
+        return ended + self._release_none()
 
     def _extend(self, labels: Array) -> list[Segment]:
         """Take the labels of the oldest waiting cells, and give the segments that they end."""
@@ -106,7 +112,8 @@ class _Tier:
         firsts = np.flatnonzero(np.diff(labels, prepend=-1)).tolist()
         ended = []
         for first, stop in zip(firsts, [*firsts[1:], len(labels)], strict=False):
-            label, (start, end), run = int(labels[first]), times[first].tolist(), self._run
+            label, run = int(labels[first]), self._run
+            start, end = times[first].tolist()
             if run and run.label != label:
                 run.end = start + (end - start) * self._shift(run, label, probabilities[first])
                 ended += self._ended(run)
@@ -116,28 +123,31 @@ class _Tier:
             run.cells += stop - first
             run.probability += float(probabilities[first:stop, label].sum())
             run.is_known |= bool(is_known[first:stop].any())
-        if (run := self._run) and run.is_known and not self._decoding.threshold:
-            ended += self._release() if self._labels[run.label] != NONE else []
+        # Once the run under way can no longer become "none", the "none" before it is final.
+        run = self._run
+        is_action = run is not None and run.is_known and self._labels[run.label] != NONE
+        if is_action and not self._decoding.threshold:
+            ended += self._release_none()
         return ended
 
     def _ended(self, run: _Run) -> list[Segment]:
         """Give a run's segment, unless it is a "none", which waits for any that follow it."""
-        segment, rest = self._segment(run), self._rest
+        segment, held = self._segment(run), self._held_none
         if segment.label != NONE:
-            return [*self._release(), segment]
-        if rest:
-            share = (segment.end - segment.start) / max(segment.end - rest.start, 1e-9)
-            score = round(rest.score + share * (segment.score - rest.score), 4)
-            segment = replace(segment, start=rest.start, score=score)
-        self._rest = segment
+            return [*self._release_none(), segment]
+        if held:
+            share = (segment.end - segment.start) / max(segment.end - held.start, 1e-9)
+            score = round(held.score + share * (segment.score - held.score), 4)
+            segment = replace(segment, start=held.start, score=score)
+        self._held_none = segment
         return []
 
-    def _release(self) -> list[Segment]:
-        rest, self._rest = self._rest, None
-        return [rest] if rest else []
+    def _release_none(self) -> list[Segment]:
+        held, self._held_none = self._held_none, None
+        return [held] if held else []
 
     def _shift(self, run: _Run, label: int, first_cell: Array) -> float:
-        """Cells from the grid to the boundary: each label gets its share of the other's cell."""
+        """Give the cells by which a boundary moves: each label gets its share of the other's."""
         if not self._decoding.refine or run.last_cell is None:
             return 0.0
         pairs = np.array([run.last_cell, first_cell])[:, [run.label, label]] + 1e-9

@@ -29,6 +29,7 @@ class Tiers:
 
     @classmethod
     def of(cls, tiers: Sequence[Sequence[str]]) -> "Tiers":
+        """Lay out the labels of each tier in turn."""
         labels = [label for tier in tiers for label in tier]
         return cls(labels, np.cumsum([0, *map(len, tiers)]).tolist())
 
@@ -54,7 +55,7 @@ class Annotation:
     unknown: Sequence[Array] = ()  # intervals that are not background, though no bout covers them
 
     def unions(self) -> dict[str, Array]:
-        """The intervals of each label, with every spelling of "none" as one."""
+        """Give the intervals of each label, with every spelling of "none" as one."""
         limits, rows = intervals.of_bouts(self.bouts, self.times[-1, 1]), defaultdict(list)
         for row in np.flatnonzero(intervals.lengths(limits) > 0).tolist():
             label = self.bouts[row].label
@@ -62,13 +63,16 @@ class Annotation:
         return {label: intervals.union(limits[own]) for label, own in rows.items()}
 
     def covered(self, parts: Iterable[Array]) -> Array:
-        """(cells,) the share of each cell that lies within any of these intervals."""
+        """Give, for each cell, the share of it that lies within any of these intervals."""
         union = intervals.union(np.concatenate([intervals.NO_INTERVALS, *parts]))
         within = intervals.lengths(intervals.time_within(union, self.times))
         return within / np.maximum(intervals.lengths(self.times), intervals.INSTANT_SECONDS)
 
     def targets(self, tiers: Tiers, gaps: Gaps) -> Array:
-        """(cells, columns) float32 shares. In a tier they sum to the share that is learnt from."""
+        """Give each label's share of each cell, as (cells, columns) float32.
+
+        In each tier, a cell's shares sum to the part of it that is learnt from.
+        """
         unions = self.unions()
         known = self.covered(unions.values()) if gaps == "ignore" else np.ones(len(self.times))
         known = np.minimum(known, 1 - self.covered(self.unknown))
@@ -115,14 +119,13 @@ def group_labels(recordings: Iterable[Mapping[Key, Array]]) -> list[list[Key]]:
 def find_tiers(annotations: Sequence[Annotation], gaps: Gaps) -> Tiers:
     """Group the labels. A tier gets a "none" if its labels are mostly off in any known cell."""
     unions = (annotation.unions() for annotation in annotations)
-    tiers = group_labels({label: own[label] for label in own if label != NONE} for own in unions)
-    if not tiers:
+    groups = group_labels({label: own[label] for label in own if label != NONE} for own in unions)
+    if not groups:
         return Tiers.of([])
-    with_none = Tiers.of([[*sorted(tier), NONE] for tier in tiers])
+    with_none = Tiers.of([[*sorted(group), NONE] for group in groups])
     most = np.max([each.targets(with_none, gaps).max(axis=0) for each in annotations], axis=0)
-    return Tiers.of(
-        [
-            with_none.labels[columns][: None if most[columns][-1] > 0.5 else -1]
-            for columns in with_none.columns
-        ]
-    )
+    tiers = []
+    for columns in with_none.columns:
+        labels, needs_none = with_none.labels[columns], most[columns][-1] > 0.5
+        tiers.append(labels if needs_none else labels[:-1])
+    return Tiers.of(tiers)

@@ -21,13 +21,21 @@ class Grammar:
 
     @classmethod
     def uniform(cls, labels: int, switch_cost: float, shortest: int) -> "Grammar":
-        """A grammar in which any change of label costs the same."""
+        """Make a grammar in which any change of label costs `switch_cost` in log-probability."""
         return cls(switch_cost * (np.eye(labels) - 1), np.full(labels, shortest))
 
     @classmethod
-    def counted(cls, targets: Iterable[Array], labels: int, doubt: float) -> "Grammar":
-        """Count in recordings' (cells, labels) targets, with `doubt` added to every count."""
-        counts = np.full((labels, labels), doubt)
+    def counted(cls, targets: Iterable[Array], labels: int, pseudocount: float) -> "Grammar":
+        """Estimate a grammar from the transitions and the runs in annotated recordings.
+
+        Parameters
+        ----------
+        targets
+            For each recording, every label's share of every cell, as (cells, labels).
+        pseudocount
+            What is added to the count of every transition, so that none is impossible.
+        """
+        counts = np.full((labels, labels), pseudocount)
         runs: list[list[int]] = [[] for _ in range(labels)]
         for shares in targets:
             sequence = shares.argmax(axis=1)[shares.sum(axis=1) > 0.5]
@@ -72,21 +80,23 @@ class Viterbi:
         alive = np.flatnonzero(np.isfinite(self._best))
         paths = self._labels[_trace(self._previous, alive)]
         leader = paths[:, self._best[alive].argmax()]
-        agreed = int(np.append((paths == leader[:, None]).all(axis=1), False).argmin())
+        is_agreed = (paths == leader[:, None]).all(axis=1)
+        agreed = int(np.append(is_agreed, False).argmin())  # cells before the first disagreement
         count = max(agreed, len(paths) - self._patience)
         self._previous = self._previous[count:]
-        return self._steadied(leader[:count])
+        return self._hold_least_lengths(leader[:count])
 
     def close(self) -> Array:
         """Give the labels of the remaining cells. The last segment is long enough if it can be."""
         ends = self._last_states
         if not np.isfinite(self._best[ends]).any():
             ends = np.arange(len(self._best))
-        path = _trace(self._previous, ends[[self._best[ends].argmax()]])
+        best_end = ends[self._best[ends].argmax()]
+        path = _trace(self._previous, np.array([best_end]))
         self._previous = self._previous[:0]
-        return self._steadied(self._labels[path[:, 0]])
+        return self._hold_least_lengths(self._labels[path[:, 0]])
 
-    def _steadied(self, labels: Array) -> Array:
+    def _hold_least_lengths(self, labels: Array) -> Array:
         """Hold each label for its least length, though a path that was followed loses its lead."""
         given = []
         for label in labels.tolist():
@@ -128,7 +138,7 @@ def _forward(evidence: Array, transitions: Array, last_states: Array, best: Arra
 
 @kernel
 def _trace(previous: Array, ends: Array) -> Array:
-    """(cells, ends): the states along the path to each of these last states."""
+    """Follow `previous` back from each of these last states, and give (cells, ends) states."""
     paths = np.empty((len(previous), len(ends)), np.int32)
     for path in range(len(ends)):
         state = ends[path]

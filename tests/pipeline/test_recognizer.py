@@ -93,9 +93,9 @@ def test_calibration_recovers_a_known_temperature_and_stays_modest_on_few_clips(
     scores = random.normal(size=(4000, 4))
     truth = (3 * scores + random.gumbel(size=scores.shape)).argmax(axis=1)
     assert calibrate(scores, truth).sharpness == pytest.approx(3, rel=0.07)
-    assert calibrate(np.eye(2)[[0, 1] * 3], np.array([0, 1] * 3)).probabilities(np.array([1, 0]))[
-        0
-    ] == pytest.approx(7 / 8, abs=1e-3)
+    labels = np.array([0, 1] * 3)
+    few = calibrate(np.eye(2)[labels], labels)
+    assert few.probabilities(np.array([1, 0]))[0] == pytest.approx(7 / 8, abs=1e-3)
 
 
 def test_known_is_the_share_of_held_out_clips_that_scored_lower():

@@ -47,7 +47,7 @@ def test_patience_bounds_the_delay_and_keeps_the_least_lengths():
 def test_a_grammar_counts_order_and_length_within_annotated_cells():
     sequence = np.repeat([0, 1, 0, 1, 2], [8, 4, 8, 4, 1])
     targets = np.vstack([np.eye(3)[sequence], np.zeros((5, 3))])
-    grammar = Grammar.counted([targets], 3, doubt=1e-9)
+    grammar = Grammar.counted([targets], 3, pseudocount=1e-9)
     np.testing.assert_allclose(np.exp(grammar.transitions[0]), [14 / 16, 2 / 16, 0], atol=1e-6)
     assert grammar.shortest.tolist() == [4, 2, 1]
 
