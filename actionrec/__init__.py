@@ -34,6 +34,7 @@ __all__ = [
     "train",
 ]
 
+# The modules that hold the names above, with those that are quickest to import first.
 _HOMES = ("errors", "pipeline.recognizer", "pipeline.recognizer_files", "api", "fisher.estimator")
 
 

@@ -30,6 +30,7 @@ from actionrec.pipeline.words import recognizer_from_words
 from actionrec.settings.resolve import SettingOverrides
 from actionrec.stages import search as searching
 from actionrec.stages import train as training
+from actionrec.stages.embed import refuse_actors
 from actionrec.stages.runner import report_failures
 from actionrec.stages.workers import ExecutionOptions
 from actionrec.store.artifact import reading
@@ -141,6 +142,15 @@ def detect(
 
     A file, a list or an array of frames is decoded as a whole. Any other iterable, such as an
     endless generator, is taken to be live, and its segments come after a bounded delay.
+
+    Parameters
+    ----------
+    video
+        A file, a folder of pictures, or uint8 frames that are grey or RGB.
+    options
+        What to change of the recognizer's own way of making segments.
+    rate
+        The frames a second of pictures or arrays.
     """
     recognizer = recognizer.ready()
     live = not isinstance(video, str | PathLike | Sized)
@@ -186,6 +196,7 @@ def embed(
         Each has unit length, or is zero if nothing moves. `actionrec embed` stores the same values.
     """
     chosen = _overrides("fisher", preset, settings, appearance).apply()
+    refuse_actors(chosen)
     features, frames = ready_features(chosen), frames_of(video, chosen, rate, Span(start, end))
     with single_threaded():
         channels = joined(describe(VideoRows(frames, chosen).pieces(features), features))
@@ -207,8 +218,15 @@ def search(
 
     `rate`, `start` and `end` are those of the example, as for `embed`. The best hit comes first.
     """
-    options: dict[str, Any] = {"top": top, "motion_only": motion_only, "rate": rate}
-    return searching.search(Path(vectors), like=like, span=Span(start, end), text=text, **options)
+    return searching.search(
+        Path(vectors),
+        like=like,
+        span=Span(start, end),
+        rate=rate,
+        text=text,
+        top=top,
+        motion_only=motion_only,
+    )
 
 
 def _overrides(
@@ -219,7 +237,10 @@ def _overrides(
 
 
 def _as_list(videos: Sequence[VideoLike], labels: Sequence[str], rate: float, folder: Path) -> Path:
-    """Arrays become lossless files, so that they pass through the same stages as any clip."""
+    """Write a CSV list of the clips in `folder`, and give its path.
+
+    Arrays become lossless files, so that they pass through the same stages as any clip.
+    """
     if len(videos) != len(labels):
         raise UsageError(f"there are {len(videos)} clips and {len(labels)} labels")
     with (folder / "clips.csv").open("w", encoding="utf-8", newline="") as file:
@@ -230,8 +251,7 @@ def _as_list(videos: Sequence[VideoLike], labels: Sequence[str], rate: float, fo
             if isinstance(video, str | PathLike):
                 path = Path(video).absolute()
             else:
-                write_lossless(
-                    path, (picture.frame for picture in decode_arrays(video, rate)), rate
-                )
+                frames = (picture.frame for picture in decode_arrays(video, rate))
+                write_lossless(path, frames, rate)
             rows.writerow((path, label))
     return folder / "clips.csv"

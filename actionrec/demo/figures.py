@@ -11,11 +11,15 @@ from actionrec.arrays import Array
 _WIDTH, _HEIGHT, RATE = 192, 144, 25
 _MARGIN = 8  # pixels of scenery beyond the frame, for the camera to shake into
 _FINE = 2  # figures are drawn this much larger and then reduced, which smooths their edges
+_SHIRT, _TROUSERS, _SKIN = range(3)  # a figure's textures
 
 
 @dataclass(frozen=True)
 class Pose:
-    """Radians from hanging straight down, positive forwards. Pairs are far, then near."""
+    """A figure's joint angles, in radians from hanging straight down and positive forwards.
+
+    Each pair is the far limb's and then the near one's.
+    """
 
     shoulders: tuple[float, float] = (-0.15, 0.15)
     elbows: tuple[float, float] = (0.1, 0.1)
@@ -29,7 +33,12 @@ def _stride(phase: float, reach: float, elbow: float, lean: float, bounce: float
     swing, forwards = reach * np.sin(phase), np.cos(phase)
     knees = -2 * reach * max(forwards, 0), -2 * reach * max(-forwards, 0)
     return Pose(
-        (-swing, swing), (elbow, elbow), (swing, -swing), knees, lean, bounce * abs(forwards)
+        shoulders=(-swing, swing),
+        elbows=(elbow, elbow),
+        hips=(swing, -swing),
+        knees=knees,
+        lean=lean,
+        lift=bounce * abs(forwards),
     )
 
 
@@ -42,14 +51,22 @@ def _wave(phase: float) -> Pose:
 def _jump(phase: float) -> Pose:
     air, crouch = max(np.sin(phase), 0), 0.8 * max(-np.sin(phase), 0)
     return Pose(
-        (air, air), (0.3, 0.3), (crouch, crouch + 0.1), (-2 * crouch,) * 2, crouch / 2, 0.25 * air
+        shoulders=(air, air),
+        elbows=(0.3, 0.3),
+        hips=(crouch, crouch + 0.1),
+        knees=(-2 * crouch, -2 * crouch),
+        lean=crouch / 2,
+        lift=0.25 * air,
     )
 
 
 def _box(phase: float) -> Pose:
     far, near = max(np.sin(phase), 0), max(-np.sin(phase), 0)
     return Pose(
-        (0.3 + 1.3 * far, 0.3 + 1.3 * near), (2 - 2 * far, 2 - 2 * near), (-0.3, 0.3), lean=0.1
+        shoulders=(0.3 + 1.3 * far, 0.3 + 1.3 * near),
+        elbows=(2 - 2 * far, 2 - 2 * near),
+        hips=(-0.3, 0.3),
+        lean=0.1,
     )
 
 
@@ -59,8 +76,8 @@ def _bend(phase: float) -> Pose:
 
 # The pose at a phase, cycles a second, and body heights travelled a second
 ACTIONS: dict[str, tuple[Callable[[float], Pose], float, float]] = {
-    "walk": (lambda phase: _stride(phase, 0.4, 0.3, 0.03, 0), 1.0, 0.45),
-    "run": (lambda phase: _stride(phase, 0.75, 1.5, 0.25, 0.06), 1.6, 0.9),
+    "walk": (lambda phase: _stride(phase, reach=0.4, elbow=0.3, lean=0.03, bounce=0), 1.0, 0.45),
+    "run": (lambda phase: _stride(phase, reach=0.75, elbow=1.5, lean=0.25, bounce=0.06), 1.6, 0.9),
     "wave": (_wave, 1.3, 0),
     "jump": (_jump, 1.0, 0),
     "box": (_box, 1.2, 0),
@@ -69,8 +86,12 @@ ACTIONS: dict[str, tuple[Callable[[float], Pose], float, float]] = {
 
 
 def perform(action: str, seed: int, frames: int = 40) -> Iterator[Array]:
-    """RGB frames. The seed sets the size, speed, place, clothes, scene and camera shake."""
-    random, (pose, cycles, travel) = np.random.default_rng(seed), ACTIONS[action]
+    """Yield an action's (height, width, 3) uint8 RGB frames.
+
+    The seed sets the figure's size, speed, place and clothes, the scene and the camera's shake.
+    """
+    random = np.random.default_rng(seed)
+    pose, cycles, travel = ACTIONS[action]
     height, pace = random.uniform(0.52, 0.7) * _HEIGHT, random.uniform(0.85, 1.15)
     facing, phase = random.choice([-1, 1]), random.uniform(0, 2 * np.pi)
     middle = random.uniform(0.42, 0.58) * _WIDTH + _MARGIN
@@ -106,7 +127,10 @@ def _texture(
 
 
 def limbs(pose: Pose) -> list[tuple[Array, Array, float, int]]:
-    """From back to front: both ends in body heights from the ground, girth, and which texture."""
+    """List a pose's limbs from back to front, each as its two ends, its girth and its texture.
+
+    Lengths are in body heights. An end is (x, y) from the ground below the pelvis, with y down.
+    """
 
     def along(angle: float, length: float) -> Array:
         return length * np.array([np.sin(angle), np.cos(angle)])
@@ -123,22 +147,22 @@ def limbs(pose: Pose) -> list[tuple[Array, Array, float, int]]:
         hand = joint + along(shoulder + elbow, 0.18)
         sides.append(
             [
-                (pelvis, knee, 0.1, 1),
-                (knee, knee + shin, 0.08, 1),
-                (neck, joint, 0.075, 0),
-                (joint, hand, 0.06, 2),
+                (pelvis, knee, 0.1, _TROUSERS),
+                (knee, knee + shin, 0.08, _TROUSERS),
+                (neck, joint, 0.075, _SHIRT),
+                (joint, hand, 0.06, _SKIN),
             ]
         )
     return [
         *sides[0],
-        (pelvis, neck, 0.16, 0),
-        (neck + 0.13 * up, neck + 0.16 * up, 0.12, 2),
+        (pelvis, neck, 0.16, _SHIRT),
+        (neck + 0.13 * up, neck + 0.16 * up, 0.12, _SKIN),
         *sides[1],
     ]
 
 
 def draw_limb(canvas: Array, ends: Array, girth: float, texture: Array) -> None:
-    """A rounded bar whose texture moves with it."""
+    """Draw a rounded bar whose texture moves with it. The (2, 2) ends and girth are in pixels."""
     (start, end), (rows, columns, _) = ends, texture.shape
     axis = (end - start) / np.linalg.norm(end - start)
     across, along = np.array([-axis[1], axis[0]]) * girth, end - start + axis * girth

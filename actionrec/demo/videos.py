@@ -48,7 +48,7 @@ def draw_recordings(folder: Path) -> Path:
 
 
 def _in_turn(parts: Sequence[_Part], seed: int) -> Iterator[Array]:
-    """One figure, which none of the clips shows."""
+    """Yield the frames of one figure, which none of the clips shows, doing each part in turn."""
     for action, frames, pause in parts:
         images = list(perform(action, seed, frames))
         yield from images + images[-1:] * pause

@@ -23,11 +23,11 @@ from actionrec.store.index import Index, Source, earlier_index
 def build_kinematic(
     recorded: Index, out: Path, overrides: SettingOverrides, execution: ExecutionOptions
 ) -> tuple[Index, Failures]:
-    """`recorded` is the index of the dense flow."""
+    """Store the kinematics of the dense flow that `recorded` lists, and give their index."""
     flow = inherit(recorded, overrides)
     settings, share = flow.settings.kinematic, own_share(flow.clips, execution)
-    earlier_index(out, kinds.KINEMATIC)
-    flow.failures(share)
+    earlier_index(out, kinds.KINEMATIC)  # refuses a folder of another kind
+    flow.failures(share)  # refuses flow that is unfinished or out of date
     plan = {
         "inherited": np.array([recorded.as_stored or fingerprint(recorded.settings)]),
         "flow": np.array([os.path.relpath(flow.folder, out)]),

@@ -17,10 +17,10 @@ from actionrec.store.index import Index
 def build_model(
     recorded: Index, out: Path, overrides: SettingOverrides, execution: ExecutionOptions
 ) -> Failures:
-    """`recorded` is the index of the sparse flow."""
+    """Model each clip of the sparse flow that `recorded` lists, and give any failures."""
     flow = inherit(recorded, overrides)
     share = own_share(flow.clips, execution)
-    flow.failures(share)
+    flow.failures(share)  # refuses flow that is unfinished or out of date
     feature = BlockModels.create(flow.settings)
     folder = prepare_folder(feature, out, flow.settings, flow.dataset, flow.fingerprints)
     describe = partial(describe_stored, folder.feature())

@@ -30,7 +30,7 @@ from actionrec.timelines.reduction import ACTIVITY
 
 _VERSION = 1
 _PIECE_CELLS = 1024
-_PLACES = ("time", "box", "who")  # the arrays that are no channels
+_PLACE_ARRAYS = ("time", "box", "who")  # say when and where each cell is; the others are channels
 
 
 def plan_cells(dataset: Dataset, out: Path, settings: Settings, *, force: bool) -> Index:
@@ -39,14 +39,14 @@ def plan_cells(dataset: Dataset, out: Path, settings: Settings, *, force: bool) 
     dataset = identify(dataset, [earlier_index(out, kinds.CELLS)], force=force)
     features = ready_features(settings)
     encoders = [(each.encoder_parameters, codebook_contents(each.codebooks)) for each in features]
-    recipe = fingerprint(_VERSION, settings.timeline.cell, encoders)
+    common = fingerprint(_VERSION, settings.timeline.cell, encoders)
     rows = [fingerprints.of_rows(feature, dataset.clips, settings) for feature in features]
-    made = [fingerprint(recipe, own) for own in zip(*rows, strict=True)]
+    made = [fingerprint(common, own) for own in zip(*rows, strict=True)]
     return written_index(out, kinds.CELLS, settings, dataset, made)
 
 
 def describe_cells(index: Index, execution: ExecutionOptions) -> Failures:
-    """Recordings are shared among the cores, and so are the blocks of one that is alone."""
+    """Describe this shard's recordings, which share the cores, as do the blocks of a lone one."""
     share = own_share(index.clips, execution)
     jobs = clip_jobs(
         [index], share, lambda n: partial(_fill, index.clips[n], index.settings, execution)
@@ -55,7 +55,7 @@ def describe_cells(index: Index, execution: ExecutionOptions) -> Failures:
 
 
 def read_lanes(source: Source) -> list[Lane]:
-    """When and where a recording's cells are, by actor."""
+    """Read when and where a recording's cells are, by actor."""
     with source.open() as file:
         if "time" not in (arrays := file.layout()):  # nobody was ever in view
             return []
@@ -66,11 +66,11 @@ def read_lanes(source: Source) -> list[Lane]:
 
 
 def read_cells(source: Source, rows: Array) -> Iterator[Features]:
-    """These of a recording's cells, some at a time: a (cells, length) array for each channel."""
+    """Yield these rows of a recording's cells in pieces: a (cells, length) array by channel."""
     first, count = int(rows[0]), int(rows[-1] - rows[0] + 1)
     wanted = np.isin(np.arange(first, first + count + _PIECE_CELLS), rows)
     with source.open() as file:
-        channels = [name for name in file.layout() if name not in _PLACES]
+        channels = [name for name in file.layout() if name not in _PLACE_ARRAYS]
         pieces = file.pieces(channels, min(count, _PIECE_CELLS), first=first)
         for start, piece in zip(range(0, count, _PIECE_CELLS), pieces, strict=False):
             yield {name: cells[wanted[start : start + len(cells)]] for name, cells in piece.items()}
@@ -79,7 +79,8 @@ def read_cells(source: Source, rows: Array) -> Iterator[Features]:
 def _fill(
     clip: Clip, settings: Settings, execution: ExecutionOptions, files: Mapping[str, Writer]
 ) -> None:
-    file, facts, who = files[kinds.CELLS], [Facts(0)], []
+    file = files[kinds.CELLS]
+    facts, who = [Facts(rows=0)], []
     blocks = blocks_of(clip, cell_shape(settings), settings)
     for arrays, own in in_order(partial(_describe, settings), blocks, execution):
         who += arrays.pop("who", np.zeros(0)).tolist()
@@ -95,7 +96,7 @@ def _fill(
 
 
 def _describe(settings: Settings, block: Block) -> Iterator[tuple[Arrays, Facts]]:
-    """A block's cells, some at a time, with the facts of their frames."""
+    """Yield a block's cells, some at a time, with the facts of their frames."""
     features = ready_features(settings)
     windows = block.windows(features, cell_shape(settings), settings)
     described = ((_row(each, features), each.cell.times, each.cell.size) for each in windows)

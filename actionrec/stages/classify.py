@@ -37,7 +37,10 @@ _VERSION = 2  # raised when the predictions file comes to hold more
 def classify(
     folders: Sequence[FeatureFolder], out: Path, execution: ExecutionOptions
 ) -> Predictions:
-    """The folders list the same clips, and the method's own comes first."""
+    """Cross-validate and write the predictions to `out`, unless those there are up to date.
+
+    The folders list the same clips, and the method's own comes first.
+    """
     first, settings = folders[0].index, _settings(folders)
     if settings.data.protocol == "all":
         raise UsageError("the 'all' protocol has no test clips to classify")
@@ -76,13 +79,13 @@ def _origins(folders: Sequence[FeatureFolder], train: Array, out: Path) -> Origi
 
 
 def _seen_from(out: Path, folders: Sequence[FeatureFolder]) -> list[str]:
-    """Relative paths, which stay right when a whole work folder is moved."""
+    """Give the folders' paths from `out`, which stay right when a whole work folder is moved."""
     start = out.parent.resolve()
     return [os.path.relpath(folder.index.folder.resolve(), start) for folder in folders]
 
 
 def _have_moved(stored: Origins, folders: Sequence[FeatureFolder], out: Path) -> bool:
-    """Whether the same videos or features are now somewhere else."""
+    """Tell whether the same videos or features are now somewhere else."""
     sources = [clip.source for clip in folders[0].index.clips]
     same_videos = sources == [clip.source for clip in stored.clips]
     return not same_videos or stored.folders != _seen_from(out, folders)
@@ -102,7 +105,7 @@ def open_experiment(
 ) -> Experiment:
     """Gather the folds and each clip's facts. The features stay on disk."""
     first, settings, failed = folders[0], _settings(folders), _failures(folders)
-    others = [folder.clip_folders[0][0] for folder in folders[1:]]
+    others = [folder.clip_index for folder in folders[1:]]
     facts: dict[int, list[Facts]] = {}
     signatures = {}
     for index, used in first.clip_folders:
@@ -120,7 +123,7 @@ def open_experiment(
 
 def encodings_of(folders: Sequence[FeatureFolder], folds: int) -> list[Encoding]:
     """Give the clips' features under each codebook, with the folds that the codebook serves."""
-    first, others = folders[0], [folder.clip_folders[0][0] for folder in folders[1:]]
+    first, others = folders[0], [folder.clip_index for folder in folders[1:]]
     served = first.folds.sharing() if first.folds else [list(range(folds))]
     return [
         Encoding(own_folds, partial(_load, [index, *others]))
@@ -138,11 +141,12 @@ def channels_of(folders: Sequence[FeatureFolder]) -> list[Channel]:
 
 
 def _failures(folders: Sequence[FeatureFolder]) -> dict[int, str]:
+    """Give each failed clip's cause, from the first folder in which it failed."""
     return {n: why for folder in reversed(folders) for n, why in folder.failures().items()}
 
 
 def _settings(folders: Sequence[FeatureFolder]) -> Settings:
-    """The first folder's settings, with the names and the own sections of the others' features."""
+    """Give the first folder's settings, with the names and sections of the others' features."""
     settings = folders[0].index.settings
     shared = made_by(folders[0].index.kind, settings)
     sections = {
@@ -157,7 +161,7 @@ def _settings(folders: Sequence[FeatureFolder]) -> Settings:
 
 
 def _aligned(other: Index, first: Index) -> Index:
-    """Another feature's index, for the first one's clips in their order."""
+    """Reorder another feature's index, so that it lists the first one's clips in their order."""
     if feature_stored_as(other.kind) is None or other.kind == first.kind or "train" in other.plan:
         raise UsageError(
             f"{other.folder} holds {other.kind}, which cannot be joined to {first.kind}"

@@ -18,7 +18,7 @@ _TRACKS = (kinds.DENSE, kinds.SPARSE, kinds.KINEMATIC)
 
 
 def leftovers(work: Path, *, tracks: bool = False) -> list[Path]:
-    """List them, in a work folder or in a stage's. Links are not followed.
+    """List the leftovers in a work folder or in a stage's. Links are not followed.
 
     With `tracks`, all that is ours in the folders of flow and kinematics counts too.
     """
@@ -35,7 +35,8 @@ def leftovers(work: Path, *, tracks: bool = False) -> list[Path]:
     inside = defaultdict(list)
     for path in files:
         if path.suffix == ".h5":
-            inside[next((folder for folder in path.parents if folder in stages), None)].append(path)
+            nearest_stage = next((folder for folder in path.parents if folder in stages), None)
+            inside[nearest_stage].append(path)
     for stage in stages:
         found += _unlisted(FeatureFolder(read_index(stage)), inside[stage], tracks)
     return sorted(found)
@@ -68,8 +69,9 @@ def _spelling(path: Path) -> str:
 
 
 def _holds(path: Path, kind: str) -> bool:
-    """Whether a file proves that it is an artifact of this kind. A damaged one does not."""
+    """Tell whether a file proves to be an artifact of this kind. A damaged one does not."""
     try:
+        # No artifact has an empty fingerprint, so every sound one of this kind is "stale".
         return status(path, Header(kind, "")).state == "stale"
     except ActionrecError:
         return False

@@ -94,7 +94,7 @@ def read_box_table(source: Source) -> BoxTable:
 
 
 def read_facts(source: Source) -> tuple[Facts, Array | None]:
-    """A described clip's facts, and its signature if it has one."""
+    """Read a described clip's facts, and its signature if it has one."""
     with source.open() as file:
         notes = file.notes
         if notes["format_version"] == 1:
@@ -114,7 +114,7 @@ def _signature(notes: Mapping[str, object]) -> Array | None:
 
 
 def signature_table(signatures: Mapping[int, Array | None], clips: int) -> Array | None:
-    """(clips, length), with NaN for a clip that has none, or None if no clip has one."""
+    """Stack signatures as (clips, length), with NaN where one lacks. With none, give None."""
     known = {n: signature for n, signature in signatures.items() if signature is not None}
     if not known:
         return None

@@ -13,8 +13,11 @@ _LEAST_SLOTS = 256  # tasks are queued for workers that have yet to leave a batc
 
 
 class _DaskBackend(ParallelBackendBase):
-    """joblib's own waits for ever on a task that kills its workers, and runs a cluster of one
-    worker locally. In this one such a task gives no result."""
+    """A backend in which a task that kills its workers ends, and gives no result.
+
+    joblib's own Dask backend waits for ever on such a task, and runs a cluster of one worker
+    locally.
+    """
 
     supports_retrieve_callback = True
 

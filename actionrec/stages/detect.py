@@ -1,7 +1,6 @@
 """detect on files: one video over all the cores, or many into a folder that can be resumed."""
 
 import hashlib
-from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,8 +13,10 @@ from actionrec.errors import ActionrecError, some_of
 from actionrec.pipeline.blocks import Block, blocks_of
 from actionrec.pipeline.detection import Detector, Observation, observe
 from actionrec.pipeline.recognizer_files import StoredRecognizer
+from actionrec.pipeline.rows import VideoRows
 from actionrec.pipeline.scorers import DetectOptions
 from actionrec.pipeline.watching import check_boxes
+from actionrec.pipeline.windows import slide
 from actionrec.stages import fingerprints
 from actionrec.stages.runner import Failures, clip_jobs, own_share, run_jobs
 from actionrec.stages.sources import identify
@@ -27,7 +28,8 @@ from actionrec.store.atomic import new_file
 from actionrec.store.index import Index, earlier_index
 from actionrec.store.timelines import Timeline, read_timelines, write_timelines
 from actionrec.video.decode import duration
-from actionrec.video.frames import WHOLE
+from actionrec.video.frames import WHOLE, working_frames
+from actionrec.video.live import decode_live
 
 _VERSION = 1
 _WRITTEN = "written"  # in a parts folder: the hash of each version of the output that we wrote
@@ -42,12 +44,22 @@ class Detection:
     keep_features: bool = False
 
     def observations(self, clip: Clip, execution: ExecutionOptions) -> Iterator[Observation]:
+        """Yield what the scorer sees in each of a clip's cells, sharing its blocks among cores."""
         recognizer = self.recognizer.load()
         blocks = blocks_of(clip, recognizer.scorer(self.options).shape, recognizer.settings)
         return in_order(self._observe, blocks, execution)
 
+    def live_observations(self, source: str) -> Iterator[Observation]:
+        """Yield what the scorer sees in each cell of a camera, a stream or standard input."""
+        recognizer = self.recognizer.load()
+        scorer = recognizer.scorer(self.options, live=True)
+        frames = working_frames(decode_live(source), recognizer.settings.video)
+        rows = VideoRows.watching(frames, recognizer.settings)
+        windows = slide(rows, recognizer.features, scorer.shape)
+        return observe(windows, scorer, keep_features=self.keep_features)
+
     def timeline(self, detector: Detector, clip: Clip) -> Timeline:
-        """A whole clip's timeline, which lasts to its end even if nobody is in view there."""
+        """Give a whole clip's timeline, which lasts to its end even if nobody is in view there."""
         timeline, settings = detector.timeline(clip.source), self.recognizer.load().settings
         if settings.people.is_on:
             end = min(duration(Path(clip.source), settings.video.picture_rate), clip.end)
@@ -76,7 +88,7 @@ def detect_into_folder(
     detection: Detection, dataset: Dataset, out: Path, execution: ExecutionOptions
 ) -> tuple[list[Timeline], Failures]:
     """Store a timeline for each video, and give this shard's."""
-    index = _plan(detection, dataset, out, execution, out)
+    index = _plan(detection, dataset, out, execution, guarded=out)
     failures = _run(detection, index, execution)
     return _finished(index, own_share(index.clips, execution)), failures
 
@@ -91,14 +103,13 @@ def detect_into_file(
     """
     parts = out.with_name(f".{out.name}.parts")
     check_output(out, len(dataset.clips), force=execution.force or _is_as_written(out, parts))
-    index, written = (
-        _plan(detection, dataset, parts, execution, out if out.exists() else None),
-        None,
-    )
+    guarded = out if out.exists() else None
+    index = _plan(detection, dataset, parts, execution, guarded)
+    written = None
     try:
         failures = _run(detection, index, execution)
     finally:
-        # Again if another shard finished meanwhile, since this one may have undone its writing.
+        # Write again if another shard finished meanwhile, since this may have undone its writing.
         while (done := _done(index, range(len(index.clips)))) and done != written:
             with new_file(out, force=True) as temporary:
                 write_output(temporary, out.suffix, _finished(index, done), index.settings)
@@ -151,7 +162,7 @@ def _plan(
 
 
 def _refuse_to_lose(earlier: Index, index: Index, out: Path) -> None:
-    """Going on may add videos, and redo those that changed. It drops and replaces nothing else."""
+    """Refuse a run that would do more than add videos and redo those that have changed."""
     done = [earlier.clips[n] for n in _done(earlier, range(len(earlier.clips)))]
     wanted = {(clip.source, clip.span) for clip in index.clips}
     contents = {clip.content for clip in index.clips}
@@ -176,7 +187,9 @@ def _fill(
 ) -> None:
     file, scorer = files[kinds.TIMELINE], detection.recognizer.load().scorer(detection.options)
     detector = Detector(scorer, remember=True)
-    deque(detector.segments(storing_features(detection.observations(clip, execution), file)), 0)
+    observations = storing_features(detection.observations(clip, execution), file)
+    for _ in detector.segments(observations):
+        pass  # the detector keeps the segments for the timeline
     write_timelines(file, [detection.timeline(detector, clip)])
 
 

@@ -10,6 +10,7 @@ from actionrec.datasets.clips import Dataset
 from actionrec.errors import ActionrecError, UsageError
 from actionrec.features import pinned
 from actionrec.features.appearance import Appearance
+from actionrec.pipeline.rows import all_channels
 from actionrec.pipeline.samples import ready_features
 from actionrec.pipeline.search import MOMENT
 from actionrec.settings.schema import Settings
@@ -26,8 +27,7 @@ MOMENTS_FOLDER = "moments"
 
 def embed(dataset: Dataset, out: Path, settings: Settings, execution: ExecutionOptions) -> Failures:
     """Make a folder under `out` for each feature, and an index that names them."""
-    if settings.people.is_on:
-        raise UsageError("embed describes whole pictures; `video.crop` cuts out one region")
+    refuse_actors(settings)
     settings = pinned(settings)
     features = ready_features(settings)
     if (earlier := earlier_index(out, kinds.EMBEDDED)) and not execution.force:
@@ -37,17 +37,22 @@ def embed(dataset: Dataset, out: Path, settings: Settings, execution: ExecutionO
     plan = {"folders": np.array([feature.folder for feature in features])}
     described = planned.folders[0].index.fingerprints
     Index(out, kinds.EMBEDDED, settings, planned.dataset, described, plan).write()
-    if all(channel.form != "mixtures" for feature in features for channel in feature.channels):
+    if all(channel.form != "mixtures" for channel in all_channels(features)):
         planned = replace(planned, moments=_plan_moments(planned, out / MOMENTS_FOLDER))
     return planned.run("embed", execution)
+
+
+def refuse_actors(settings: Settings) -> None:
+    """Refuse settings that watch people or regions, since a clip gets only one vector."""
+    if settings.people.is_on:
+        raise UsageError("embed describes whole pictures; `video.crop` cuts out one region")
 
 
 def _refuse_another_batch(earlier: Index, dataset: Dataset) -> None:
     """A folder lists only the videos that it was last given, so others would drop out of it."""
     before = {clip.source for clip in earlier.clips}
-    if before.isdisjoint(clip.source for clip in dataset.clips) and all(
-        map(os.path.exists, before)
-    ):
+    is_another_batch = before.isdisjoint(clip.source for clip in dataset.clips)
+    if is_another_batch and all(map(os.path.exists, before)):
         raise ActionrecError(
             f"{earlier.folder} holds other videos, such as {min(before)}. To add to it, give those "
             "too, which are not read again. Otherwise choose another folder, or give --force"
@@ -56,9 +61,7 @@ def _refuse_another_batch(earlier: Index, dataset: Dataset) -> None:
 
 def _plan_moments(planned: OnePass, out: Path) -> Index:
     """Plan to sketch the moments of long videos as well, for `search`."""
-    described = zip(
-        *(each.clip_folders[0][0].fingerprints for each in planned.folders), strict=True
-    )
+    described = zip(*(each.clip_index.fingerprints for each in planned.folders), strict=True)
     made = [fingerprint(kinds.MOMENTS, MOMENT, own) for own in described]
     return written_index(out, kinds.MOMENTS, planned.settings, planned.dataset, made)
 

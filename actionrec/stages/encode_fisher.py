@@ -37,7 +37,10 @@ class TrackFolders:
     def read(
         cls, flow_folder: Path, kinematic_folder: Path | None, overrides: SettingOverrides
     ) -> "TrackFolders":
-        """The later folder's settings hold, unless the flow's were changed after it was made."""
+        """Read the indexes of both folders, and check that one was made from the other.
+
+        The later folder's settings hold, unless the flow's were changed after it was made.
+        """
         flow = read_input(flow_folder, kinds.DENSE)
         if kinematic_folder is None:
             return cls(inherit(flow, overrides), None)
@@ -48,12 +51,11 @@ class TrackFolders:
         flow = inherit(flow, overrides, later=(settings, kinds.KINEMATIC))
         wanted = fingerprints.of_kinematics(flow.fingerprints, settings.kinematic)
         made = dict(zip((clip.id for clip in kinematic.clips), kinematic.fingerprints, strict=True))
-        if odd := [
-            c.id for c, own in zip(flow.clips, wanted, strict=True) if made.get(c.id) != own
-        ]:
+        pairs = zip(flow.clips, wanted, strict=True)
+        if stale := [clip.id for clip, own in pairs if made.get(clip.id) != own]:
             raise ActionrecError(
                 f"{kinematic.folder} was not made from {flow.folder} as it is now (other settings "
-                f"or videos: {some_of(odd, 3)}). Run build-kinematic again"
+                f"or videos: {some_of(stale, 3)}). Run build-kinematic again"
             )
         return cls(flow, replace(kinematic, dataset=flow.dataset, fingerprints=wanted))
 
@@ -77,10 +79,10 @@ def fit_codebooks(tracks: TrackFolders, out: Path, execution: ExecutionOptions) 
     flow = tracks.flow
     fisher = msgspec.structs.replace(flow.settings.fisher, channels=tracks.channels)
     if builtin := FisherVectors.create(msgspec.structs.replace(flow.settings, fisher=fisher)):
-        tracks.failures(own_share(flow.clips, execution))
+        tracks.failures(own_share(flow.clips, execution))  # refuses missing or stale tracks
         return prepare_folder(builtin, out, flow.settings, flow.dataset, flow.fingerprints)
     folder = _plan_fitted(tracks, out)
-    jobs = _fits(folder, tracks)
+    jobs = _fitting_jobs(folder, tracks)
     if execution.shard and not all(job.targets[kinds.CODEBOOK].is_done for job in jobs):
         raise ActionrecError(
             f"{out} has no current codebooks. "
@@ -109,7 +111,7 @@ def encode_fisher(
 def _plan_fitted(tracks: TrackFolders, out: Path) -> FeatureFolder:
     """Decide the folds, and the training clips of the codebooks that serve them."""
     flow, settings = tracks.flow, tracks.flow.settings
-    earlier_index(out, kinds.FISHER)
+    earlier_index(out, kinds.FISHER)  # refuses a folder of another kind
     failed, signatures = tracks.failures(), {}
     if needs_signatures(flow.clips, settings.data):
         good = (n for n in range(len(flow.clips)) if n not in failed)
@@ -120,15 +122,14 @@ def _plan_fitted(tracks: TrackFolders, out: Path) -> FeatureFolder:
     if not fitted_on.any(axis=1).all():
         causes = some_of((f"{flow.clips[n].id} ({why})" for n, why in failed.items()), 3)
         raise ActionrecError(f"a fold has no readable training clip. Failed: {causes or 'none'}")
-    recipe = msgspec.structs.replace(settings.fisher, channels=())
+    fitting = msgspec.structs.replace(settings.fisher, channels=())
     samples = [fingerprint(sorted(np.array(flow.fingerprints)[own].tolist())) for own in fitted_on]
-    codebooks = [
-        [
-            fingerprint(name, recipe, name == "kinematic" and settings.kinematic, sample)
-            for name in tracks.channels
-        ]
-        for sample in samples
-    ]
+
+    def of_codebook(channel: str, sample: str) -> str:
+        kinematic = settings.kinematic if channel == "kinematic" else False
+        return fingerprint(channel, fitting, kinematic, sample)
+
+    codebooks = [[of_codebook(name, sample) for name in tracks.channels] for sample in samples]
     plan = {
         **folds_plan(folds),
         "channels": np.array(tracks.channels),
@@ -139,7 +140,7 @@ def _plan_fitted(tracks: TrackFolders, out: Path) -> FeatureFolder:
     return FeatureFolder(Index(out, kinds.FISHER, settings, flow.dataset, described, plan))
 
 
-def _fits(folder: FeatureFolder, tracks: TrackFolders) -> list[Job]:
+def _fitting_jobs(folder: FeatureFolder, tracks: TrackFolders) -> list[Job]:
     jobs = []
     for encoding in folder.encodings:
         # In the order of their content, so that renaming clips changes no codebook.

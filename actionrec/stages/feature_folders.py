@@ -51,13 +51,16 @@ def _load(stored: StoredFeature) -> AnyFeature:
 
 @dataclass(frozen=True)
 class FeatureFolder:
-    """Built-in codebooks encode every clip once. Fitted ones do so for each set of folds."""
+    """A stage's folder, in which each set of codebooks gives one encoding of the clips.
+
+    Built-in codebooks encode every clip once. Fitted ones do so for each set of folds.
+    """
 
     index: Index
 
     @cached_property
     def folds(self) -> Folds | None:
-        """The folds that its codebooks were fitted for, if they were."""
+        """Give the folds that its codebooks were fitted for, or None if they were not fitted."""
         plan = self.index.plan
         if "train" not in plan:
             return None
@@ -70,7 +73,8 @@ class FeatureFolder:
 
     @property
     def encodings(self) -> range:
-        return range(len(self.index.plan.get("codebooks", [None])))
+        plan = self.index.plan
+        return range(len(plan["codebooks"]) if "codebooks" in plan else 1)
 
     def codebooks(self, encoding: int) -> dict[str, Source]:
         plan, folder = self.index.plan, self.index.folder.absolute() / "codebooks"
@@ -94,7 +98,7 @@ class FeatureFolder:
 
     @cached_property
     def clip_folders(self) -> list[tuple[Index, list[int]]]:
-        """For each encoding, the folder of the clips' artifacts, and which clips belong there."""
+        """Give, for each encoding, the index of the clips' artifacts and which clips it has."""
         everyone = list(range(len(self.index.clips)))
         if "codebooks" not in self.index.plan:
             return [(self.index, everyone)]
@@ -111,6 +115,12 @@ class FeatureFolder:
             else:
                 folders.append((index, everyone))
         return folders
+
+    @property
+    def clip_index(self) -> Index:
+        """Give the index of the first encoding, which is the only one if nothing was fitted."""
+        index, _ = self.clip_folders[0]
+        return index
 
     def failures(self) -> dict[int, str]:
         return {
@@ -137,13 +147,13 @@ def prepare_folder(
             with writing(source.path, header) as file:
                 file.put(codebooks[channel])
     if earlier and (earlier.clips, earlier.fingerprints) != (dataset.clips, described):
-        adopt(FeatureFolder(earlier).clip_folders[0][0], folder.clip_folders[0][0])
+        adopt(FeatureFolder(earlier).clip_index, folder.clip_index)
     folder.index.write()
     return folder
 
 
 def codebook_contents(codebooks: Codebooks) -> list[str]:
-    """A hash of each channel's arrays."""
+    """Hash each channel's arrays."""
     return [
         fingerprint([hashlib.sha256(a.tobytes()).hexdigest() for _, a in sorted(arrays.items())])
         for arrays in codebooks.values()
@@ -151,7 +161,7 @@ def codebook_contents(codebooks: Codebooks) -> list[str]:
 
 
 def folds_plan(folds: Folds) -> Mapping[str, np.ndarray]:
-    """The arrays from which `FeatureFolder.folds` gives these folds back."""
+    """Make the arrays from which `FeatureFolder.folds` gives these folds back."""
     return {
         "protocol": np.array([folds.protocol]),
         "names": np.array(folds.names),
@@ -163,7 +173,7 @@ def folds_plan(folds: Folds) -> Mapping[str, np.ndarray]:
 
 
 def stage_indexes(folder: Path) -> list[Index]:
-    """The index of a stage's folder, or that of each feature in a folder that `embed` made."""
+    """Read the index of a stage's folder, or of each feature in a folder that `embed` made."""
     index = read_index(folder)
     if index.kind != kinds.EMBEDDED:
         return [index]

@@ -15,15 +15,15 @@ _ACTORS_VERSION = 1
 
 
 def of_rows(feature: AnyFeature, clips: Sequence[Clip], settings: Settings) -> list[str]:
-    """The fingerprints of what a feature extracts from each clip, whether or not it is stored."""
-    recipe = fingerprint(
+    """Give the fingerprints of what a feature extracts from each clip, stored or not."""
+    common = fingerprint(
         feature.name, settings.video, feature.extractor_parameters, SIGNATURE_VERSION
     )
-    return [fingerprint(recipe, clip.content, of_actors(clip, settings)) for clip in clips]
+    return [fingerprint(common, clip.content, of_actors(clip, settings)) for clip in clips]
 
 
 def of_actors(clip: Clip, settings: Settings) -> object:
-    """How a clip's actors are found. Box files count by their content, as videos do."""
+    """Give all that decides a clip's actors. Box files count by their content, as videos do."""
     people, video, paths = settings.people, Path(clip.source), []
     if settings.dense.boxes:
         paths.append(boxes_path(settings.dense.boxes, video))
@@ -41,6 +41,6 @@ def of_kinematics(rows: Sequence[str], settings: Kinematic) -> list[str]:
 
 
 def of_descriptions(feature: AnyFeature, rows: Sequence[str]) -> list[str]:
-    """A folder with codebooks adds theirs to these."""
-    recipe = fingerprint(feature.kind, feature.encoder_parameters)
-    return [fingerprint(recipe, each) for each in rows]
+    """Give the fingerprints of clips' descriptions, to which a folder adds its codebooks'."""
+    common = fingerprint(feature.kind, feature.encoder_parameters)
+    return [fingerprint(common, each) for each in rows]

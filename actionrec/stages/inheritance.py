@@ -24,13 +24,15 @@ def read_input(folder: Path, kind: str) -> Index:
 def inherit(
     index: Index, overrides: SettingOverrides, later: tuple[Settings, str] | None = None
 ) -> Index:
-    """The input as this stage sees it, with the user's changes applied.
+    """Give the input as this stage sees it, with the user's changes applied.
 
     `later` gives the settings and the kind of a second input that was made from this one.
     """
     recorded, kind = later or (index.settings, index.kind)
     folds_are_made = "train" in index.plan
-    fixed = ("method", *made_by(kind, recorded), *(["data"] if folds_are_made else []))
+    fixed: tuple[str, ...] = ("method", *made_by(kind, recorded))
+    if folds_are_made:
+        fixed += ("data",)
     settings = overrides.apply(recorded, fixed if kind in KINDS else ("method",))
     dataset = revise(index.dataset, index.settings.data, settings.data)
     if folds_are_made and dataset.clips != index.clips:
@@ -38,6 +40,6 @@ def inherit(
             f"{settings.data.splits} has changed since the codebooks in {index.folder} were "
             "fitted to its training clips. Run encode-fisher again"
         )
-    marks = dict(zip((clip.id for clip in index.clips), index.fingerprints, strict=True))
-    fingerprints = [marks[clip.id] for clip in dataset.clips]
+    by_id = dict(zip((clip.id for clip in index.clips), index.fingerprints, strict=True))
+    fingerprints = [by_id[clip.id] for clip in dataset.clips]
     return replace(index, settings=settings, dataset=dataset, fingerprints=fingerprints)

@@ -3,7 +3,6 @@
 `extract-flow` wants only the rows, `embed` only the descriptions, and `run --keep-tracks` both.
 """
 
-from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -53,9 +52,11 @@ class OnePass:
         return (self.flow or self.folders[0].index).dataset
 
     def run(self, title: str, execution: ExecutionOptions) -> Failures:
-        indexes = [folder.clip_folders[0][0] for folder in self.folders]
+        """Make this shard's artifacts that are not up to date. `title` names the work in logs."""
+        indexes = [folder.clip_index for folder in self.folders]
         stored = [folder.feature() for folder in self.folders]
-        clips, earlier = self.dataset.clips, None if execution.force else self.stored_flow
+        clips = self.dataset.clips
+        earlier = None if execution.force else self.stored_flow
         jobs = clip_jobs(
             [index for index in (self.flow, *indexes, self.moments, self.boxes) if index],
             own_share(clips, execution),
@@ -124,7 +125,7 @@ def with_boxes_kept(planned: OnePass, out: Path) -> OnePass:
 
 
 def _method(settings: Settings) -> AnyFeature:
-    """The method's feature with nothing fitted, which is enough to extract."""
+    """Make the method's feature with nothing fitted, which is enough to extract its rows."""
     return feature_types(settings)[0].restore(settings, {})
 
 
@@ -136,6 +137,7 @@ def _fill(
     boxes: Source | None,
     files: Mapping[str, Writer],
 ) -> None:
+    """Fill one clip's due files, from its stored flow if that is enough, or else by decoding."""
     method, flow_file = _method(settings), files.get(FLOW_KINDS[settings.method])
     due = [each for each in stored if each.kind in files]
     if flow and list(files) == [method.kind] and _is_stored(flow):
@@ -143,7 +145,8 @@ def _fill(
         return
     features = [each.load() for each in due]
     sketched = [each.load() for each in stored] if kinds.MOMENTS in files else []
-    extracted = {each.name: each for each in [method] * bool(flow_file) + features + sketched}
+    rows_to_store = [method] if flow_file else []
+    extracted = {each.name: each for each in (*rows_to_store, *features, *sketched)}
     video, collector = VideoRows.of(clip, settings), SignatureCollector()
     video = replace(video, frames=collector.watching(video.frames))
     if video.finder and kinds.BOXES in files:
@@ -160,7 +163,8 @@ def _fill(
     if features:
         write_descriptions(pieces, features, files)
     else:
-        deque(pieces, maxlen=0)
+        for _ in pieces:
+            pass  # the pieces are stored as they go by
     if isinstance(video.finder, Recorded):
         files[kinds.BOXES].put(video.finder.table.columns())
     signature = collector.signature()

@@ -15,7 +15,7 @@ from actionrec.pipeline.recognizer_files import StoredRecognizer
 from actionrec.pipeline.watching import check_boxes
 from actionrec.progress import progress
 from actionrec.settings.schema import Data
-from actionrec.stages.workers import ExecutionOptions, in_workers
+from actionrec.stages.workers import WORKER_DIED, ExecutionOptions, in_workers
 
 
 def predict_all(
@@ -25,11 +25,11 @@ def predict_all(
     *,
     keep: float,
 ) -> list[tuple[str, list[Prediction] | str]]:
-    """Each clip's name, with its predictions or the cause of its failure, in the order given."""
+    """Give each clip's name with its predictions or the cause of its failure, in order."""
     names, clips = zip(*named_clips(videos), strict=True)
     check_boxes(recognizer.load().settings, [clip.source for clip in clips])
     predict = partial(_predict, recognizer, keep)
-    results = in_workers(predict, list(clips), execution, lambda _: "its worker died")
+    results = in_workers(predict, list(clips), execution, lambda _: WORKER_DIED)
     return [(names[n], result) for n, result in sorted(progress(results, "predict", len(clips)))]
 
 
@@ -41,8 +41,9 @@ def named_clips(videos: Sequence[Path]) -> Iterator[tuple[str, Clip]]:
             continue
         for clip in load_dataset([video], Data()).clips:
             inside = os.path.normpath(video / os.path.relpath(clip.source, video))
-            name = os.path.join(os.path.dirname(clip.id), os.path.basename(clip.source))
-            yield inside if video.is_dir() else clip.id, replace(clip, id=name)
+            name = inside if video.is_dir() else clip.id
+            with_suffix = os.path.join(os.path.dirname(clip.id), os.path.basename(clip.source))
+            yield name, replace(clip, id=with_suffix)
 
 
 def _predict(recognizer: StoredRecognizer, keep: float, clip: Clip) -> list[Prediction] | str:

@@ -12,6 +12,7 @@ from actionrec.errors import UsageError
 from actionrec.evaluation.folds import make_folds
 from actionrec.features import feature_types, pinned
 from actionrec.pipeline.recognizer import Recognizer
+from actionrec.pipeline.rows import all_channels
 from actionrec.pipeline.training import fit_recognizer
 from actionrec.settings.resolve import SettingOverrides
 from actionrec.settings.schema import Settings
@@ -45,7 +46,10 @@ def run(
     keep_tracks: bool = False,
     results: Path | None = None,
 ) -> Predictions:
-    """`folder` is the method's own. Its predictions are written there too, or in `results`."""
+    """Describe the clips under the method's own `folder`, and cross-validate on them.
+
+    The predictions are written there too, or in `results` if that is given.
+    """
     described = _describe(dataset, folder, settings, execution, keep_tracks)
     return classify(described.folders, (results or folder) / "predictions.h5", execution)
 
@@ -89,7 +93,7 @@ def _describe(
     ready = {folder / feature.folder: feature for feature in created if feature}
     must_fit = created[0] is None
     if not must_fit:  # refuse an impossible combination early
-        classifier_for([c for feature in ready.values() for c in feature.channels], settings)
+        classifier_for(all_channels(ready.values()), settings)
     planned = plan_pass(
         dataset,
         settings,
@@ -113,7 +117,7 @@ def _describe(
 
 
 def without_test_side(dataset: Dataset, settings: Settings) -> tuple[Dataset, Settings]:
-    """Clips that the data set's one split keeps for testing stay unseen, even by calibration."""
+    """Drop the test clips of a data set with one split, so that not even calibration sees them."""
     if len(dataset.clips[0].roles) != 1:
         return dataset, settings
     clips = [replace(clip, roles="") for clip in dataset.clips if clip.roles == TRAIN]

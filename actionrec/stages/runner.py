@@ -19,6 +19,7 @@ from actionrec.store.index import Index
 log = logging.getLogger(__name__)
 
 Failures = dict[str, str]  # the cause, by clip id
+Fill = Callable[[Mapping[str, Writer]], None]  # writes into open artifacts, which come by kind
 
 
 @dataclass(frozen=True)
@@ -39,16 +40,13 @@ class Job:
 
     name: str
     targets: Mapping[str, Target]  # by kind
-    fill: Callable[[Mapping[str, Writer]], None]  # is given only the targets that are not done
-
-
-Fill = Callable[[Mapping[str, Writer]], None]
+    fill: Fill  # is given only the targets that are not done
 
 
 def clip_jobs(
     indexes: Sequence[Index], positions: Iterable[int], fill: Callable[[int], Fill]
 ) -> list[Job]:
-    """Jobs for some clips of folders that list the same clips.
+    """Make a job for each of some clips, in folders that all list the same clips.
 
     The largest come first, so that no core is left with one at the end.
     """
@@ -60,7 +58,7 @@ def clip_jobs(
 
 
 def own_share(clips: list[Clip], execution: ExecutionOptions) -> list[int]:
-    """This shard's clips: from the largest down, each goes to the shard that has least so far."""
+    """List this shard's clips. From the largest down, each goes to the least loaded shard."""
     which, count = execution.shard or (0, 1)
     loads, own = [(0, shard) for shard in range(min(count, len(clips)))], []
     for n in sorted(range(len(clips)), key=lambda n: -clips[n].size):
@@ -72,7 +70,10 @@ def own_share(clips: list[Clip], execution: ExecutionOptions) -> list[int]:
 
 
 def run_jobs(title: str, jobs: list[Job], execution: ExecutionOptions) -> Failures:
-    """A clip that failed before is tried again, since the cause may have passed."""
+    """Make the artifacts that are not up to date, and give the causes of any failures.
+
+    A clip that failed before is tried again, since the cause may have passed.
+    """
     due = [job for job in jobs if _due(job, force=execution.force)]
     results = in_workers(partial(_execute, force=execution.force), due, execution, _record_death)
     failed = sorted(
@@ -118,6 +119,7 @@ def _record_death(job: Job) -> str:
 
 
 def _record(job: Job, cause: str) -> str:
+    """Store the cause of a failure in place of the job's artifacts, and give it as stored."""
     cause = cause.encode(errors="replace").decode()
     for target in job.targets.values():
         if status(target.path, target.header).error != cause:

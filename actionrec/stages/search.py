@@ -13,7 +13,7 @@ from actionrec.datasets.times import is_time, seconds
 from actionrec.errors import ActionrecError, UsageError
 from actionrec.features.base import Channel, embed_words
 from actionrec.pipeline.inputs import VideoLike, frames_of
-from actionrec.pipeline.rows import AnyFeature, VideoRows
+from actionrec.pipeline.rows import AnyFeature, VideoRows, all_channels
 from actionrec.pipeline.samples import describe, joined
 from actionrec.pipeline.search import MOTION, Catalogue, Hit, as_bytes, centre_of, centred, sketch
 from actionrec.progress import progress
@@ -39,7 +39,8 @@ def example_named(text: str) -> tuple[Path, Span]:
         return Path(text), WHOLE
     if not all(is_time(time) for time in ranged.group(2, 3) if time):
         raise UsageError(f"{text}: write a range as seconds or m:ss, such as @1:05-1:09")
-    start, end = seconds(ranged[2] or "0"), seconds(ranged[3]) if ranged[3] else math.inf
+    start = seconds(ranged[2] or "0")
+    end = seconds(ranged[3]) if ranged[3] else math.inf
     return Path(ranged[1]), Span(start, end)
 
 
@@ -54,20 +55,20 @@ def search(
     motion_only: bool = False,
 ) -> list[Hit]:
     """Find the clips and moments that are most like an example, or a phrase, best first."""
-    if (like is None) == (text is None) or (text is not None and (motion_only or not text.strip())):
+    has_one_query = (like is None) != (text is None)
+    is_bad_phrase = text is not None and (motion_only or not text.strip())
+    if not has_one_query or is_bad_phrase:
         raise UsageError("give either an example to be like, or a phrase, which needs appearance")
     if top < 1:
         raise UsageError(f"top must be 1 or more, not {top}")
     catalogue, features = _open(folder.absolute(), _state(folder))
     with single_threaded():
         if like is None:
-            return catalogue.find(_phrase(folder, str(text), _channels(features)), top)
+            return catalogue.find(_phrase(folder, str(text), all_channels(features)), top)
         features = features[:1] if motion_only else features
         frames = frames_of(like, features[0].settings, rate, span)
-        parts = sketch(
-            joined(describe(VideoRows(frames, features[0].settings).pieces(features), features)),
-            _channels(features),
-        )
+        pieces = VideoRows(frames, features[0].settings).pieces(features)
+        parts = sketch(joined(describe(pieces, features)), all_channels(features))
         query = {n: centred(part, catalogue.centres[n]) for n, part in parts.items() if part.any()}
         if not query:
             raise ActionrecError(
@@ -85,12 +86,8 @@ def _phrase(folder: Path, text: str, channels: Sequence[Channel]) -> Arrays:
     return {channel: vectors[0]}
 
 
-def _channels(features: Sequence[AnyFeature]) -> list[Channel]:
-    return [channel for feature in features for channel in feature.channels]
-
-
 def _state(folder: Path) -> str:
-    """What the folder should hold, from its index's fingerprint alone, which is quick to read."""
+    """Fingerprint what the folder should hold, from its index's own, which is quick to read."""
     if not (folder / INDEX_NAME).is_file():
         raise ActionrecError(f"{folder} has no {INDEX_NAME}: give a folder that `embed` made")
     with reading(folder / INDEX_NAME) as file:
@@ -104,12 +101,12 @@ def _open(folder: Path, state: str) -> tuple[Catalogue, list[AnyFeature]]:
     if (
         folders[0].folds
         or features[0].settings.people.is_on
-        or any(channel.form == "mixtures" for channel in _channels(features))
+        or any(channel.form == "mixtures" for channel in all_channels(features))
     ):
         raise UsageError(f"{folder} cannot be searched: run `embed`, with the method fisher")
     path, header = folder / _CATALOGUE, Header(kinds.CATALOGUE, state)
     if status(path, header).state != "done":
-        _write_catalogue(path, header, folders, _channels(features))
+        _write_catalogue(path, header, folders, all_channels(features))
     with reading(path, kinds.CATALOGUE, state) as file:
         arrays = file.group()
     columns = arrays["videos"], arrays["video"], arrays["time"], arrays["is_cut"]
@@ -120,7 +117,7 @@ def _open(folder: Path, state: str) -> tuple[Catalogue, list[AnyFeature]]:
 def _write_catalogue(
     path: Path, header: Header, folders: Sequence[FeatureFolder], channels: Sequence[Channel]
 ) -> None:
-    clips, indexes = folders[0].index.clips, [each.clip_folders[0][0] for each in folders]
+    clips, indexes = folders[0].index.clips, [each.clip_index for each in folders]
     failed = {n for each in folders for n in each.failures()}
     if not (good := [n for n in range(len(clips)) if n not in failed]):
         raise ActionrecError(f"none of the videos of {path.parent} could be read")
@@ -128,7 +125,7 @@ def _write_catalogue(
     moments = read_index(beside) if (beside / INDEX_NAME).exists() else None
 
     def sketches(n: int) -> Arrays:
-        """A row for each of a video's moments, or one for all of a clip."""
+        """Give a row for each of a video's moments, or one for all of a clip."""
         if moments and (rows := read_features(moments.source(n))):
             return {**rows, "is_cut": np.ones(len(rows["time"]), bool)}
         described = {k: a for index in indexes for k, a in read_features(index.source(n)).items()}

@@ -26,11 +26,9 @@ def identify(dataset: Dataset, earlier: Iterable[Index | None], *, force: bool) 
 
 
 def has_changed(clip: Clip) -> bool:
-    """Whether a source that is still in its place has other content than the index records."""
-    return (
-        _identified(clip, {(clip.source, clip.size, clip.modified): clip.digest}).digest
-        != clip.digest
-    )
+    """Tell whether a source that is still in its place has other content than was recorded."""
+    known = {(clip.source, clip.size, clip.modified): clip.digest}
+    return _identified(clip, known).digest != clip.digest
 
 
 def _identified(clip: Clip, known: dict[tuple[str, int, int], str]) -> Clip:
@@ -66,12 +64,12 @@ def written_index(
 def adopt(earlier: Index, index: Index) -> None:
     """Give renamed clips their finished artifacts. All are linked first, since names may swap."""
     had = set(zip((clip.id for clip in earlier.clips), earlier.fingerprints, strict=True))
-    places = {mark: n for n, mark in enumerate(earlier.fingerprints)}
+    places = {fingerprint: n for n, fingerprint in enumerate(earlier.fingerprints)}
     with ExitStack() as renames:
-        for n, (clip, mark) in enumerate(zip(index.clips, index.fingerprints, strict=True)):
-            if mark not in places or (clip.id, mark) in had:
+        for n, (clip, fingerprint) in enumerate(zip(index.clips, index.fingerprints, strict=True)):
+            if fingerprint not in places or (clip.id, fingerprint) in had:
                 continue
-            old, header = earlier.path(places[mark]), index.header(n)
+            old, header = earlier.path(places[fingerprint]), index.header(n)
             if status(index.path(n), header).state == "done":
                 continue
             with suppress(ActionrecError):  # something else now stands in the old place

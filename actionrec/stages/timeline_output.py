@@ -76,6 +76,7 @@ class GrowingOutput(ExitStack):
         self.hdf5 = self.enter_context(_hdf5(out, settings)) if self._suffix == ".h5" else None
 
     def add(self, segment: Bout | None) -> None:
+        """Write a segment if the format has lines. None records a video that has no segments."""
         if self._suffix not in LINE_SUFFIXES:
             return
         if self._lines is None:
@@ -85,6 +86,7 @@ class GrowingOutput(ExitStack):
         self._lines.add(self._video, segment)
 
     def finish(self, timeline: Timeline) -> None:
+        """Write whatever `add` has not, from the whole timeline."""
         if self.hdf5:
             write_timelines(self.hdf5, [timeline])
         elif self._suffix not in LINE_SUFFIXES:

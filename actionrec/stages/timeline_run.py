@@ -20,6 +20,7 @@ from actionrec.features import pinned
 from actionrec.pipeline.detection import Detector, Observation
 from actionrec.pipeline.lanes import Lane, annotate
 from actionrec.pipeline.recognizer import Recognizer, Training
+from actionrec.pipeline.rows import all_channels
 from actionrec.pipeline.samples import ready_features
 from actionrec.pipeline.scorers import DetectOptions, TimelineScorer
 from actionrec.pipeline.timeline_learning import Example, learn_timelines
@@ -43,7 +44,8 @@ log = logging.getLogger(__name__)
 
 _LEARNING_VERSION = 2
 _CELLS_IN_MEMORY = 100_000  # summed over the folds that are learnt at the same time
-_CELLS_IN_A_BOUT, _SHORT_CELL = 4, 0.25  # with fewer in a usual bout, these seconds are suggested
+_CELLS_IN_A_BOUT = 4  # with fewer in a typical bout, a shorter cell is suggested
+_SHORT_CELL = 0.25  # seconds
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,9 @@ class _Described:
 
 
 @dataclass(frozen=True)
-class _Study:
+class _DescribedSet:
+    """The recordings of a folder of cells: those that could be read, and why the others failed."""
+
     index: Index
     described: dict[int, _Described]  # by position in the index
     failures: Failures
@@ -136,21 +140,28 @@ def _can_hold_out(index: Index) -> bool:
     return len({clip.digest or clip.source for clip in index.clips}) > 1
 
 
-def _describe(recordings: Sequence[Recording], index: Index, execution: ExecutionOptions) -> _Study:
+def _describe(
+    recordings: Sequence[Recording], index: Index, execution: ExecutionOptions
+) -> _DescribedSet:
     describe_cells(index, execution)
     failed, described = index.failures(), {}
     groups = group_clips(index.clips, None, index.settings.data.folds, labelled=False).numbers
     for n, recording in enumerate(recordings):
         if n not in failed:
-            described[n] = _described(recording, index.source(n), int(groups[n]), index.settings)
+            described[n] = _with_annotations(
+                recording, index.source(n), int(groups[n]), index.settings
+            )
     failures = {index.clips[n].id: cause for n, cause in failed.items()}
     if not described:
         causes = some_of((f"{name} ({cause})" for name, cause in failures.items()), 3)
         raise ActionrecError(f"no recording can be read: {causes}")
-    return _Study(index, described, failures)
+    return _DescribedSet(index, described, failures)
 
 
-def _described(recording: Recording, source: Source, group: int, settings: Settings) -> _Described:
+def _with_annotations(
+    recording: Recording, source: Source, group: int, settings: Settings
+) -> _Described:
+    """Read a recording's lanes, and give each the bouts that are about its actor."""
     video, lanes = recording.clip.source, read_lanes(source)
     if settings.people.is_on:
         seconds = duration(Path(video), settings.video.picture_rate)
@@ -173,7 +184,7 @@ def _described(recording: Recording, source: Source, group: int, settings: Setti
 
 
 def _cross_validate(
-    study: _Study, folds: Folds, folder: Path, execution: ExecutionOptions
+    study: _DescribedSet, folds: Folds, folder: Path, execution: ExecutionOptions
 ) -> TimelineResult:
     index, out = study.index, folder / "timelines.h5"
     annotations = {n: ascii(each.bouts) for n, each in study.described.items()}
@@ -218,7 +229,7 @@ def _out_of_memory(task: object) -> tuple[str, list[Timeline]]:
 
 
 def _learn(train: Sequence[_Described], settings: Settings) -> TimelineModel:
-    channels = [channel for feature in ready_features(settings) for channel in feature.channels]
+    channels = all_channels(ready_features(settings))
     if not (examples := [example for each in train for _, example in each.lanes]):
         raise ActionrecError("nobody is in view in the training recordings")
     return learn_timelines(examples, channels, settings.timeline)
@@ -227,18 +238,18 @@ def _learn(train: Sequence[_Described], settings: Settings) -> TimelineModel:
 def _test_fold(
     settings: Settings, task: tuple[list[_Described], list[_Described]]
 ) -> tuple[str, list[Timeline]]:
-    model, timelines = _learn(task[0], settings), []
+    """Learn from a fold's training side, and give what was chosen and the test timelines."""
+    train, test = task
+    model, timelines = _learn(train, settings), []
     scorer = TimelineScorer([], model, settings, DetectOptions(), live=False)
-    for each in task[1]:
+    for each in test:
         detector = Detector(scorer, remember=True)
         for lane, example in each.lanes:
-            reduced = (row for cells in example.read() for row in model.reduce(cells))
-            for (start, end), values, box in zip(
-                lane.times.tolist(), reduced, lane.boxes, strict=True
-            ):
-                detector.add(
-                    Observation(start, end, values, {}, lane.who, [(0, box)] if lane.who else [])
-                )
+            reduced = (row for piece in example.read() for row in model.reduce(piece))
+            cells = zip(lane.times.tolist(), reduced, lane.boxes, strict=True)
+            for (start, end), values, box in cells:
+                boxes = [(0, box)] if lane.who else []
+                detector.add(Observation(start, end, values, {}, lane.who, boxes))
             detector.close()
         found = detector.timeline(each.video)
         timelines.append(replace(found, seconds=each.seconds, truth=each.bouts, boxes=None))

@@ -27,8 +27,11 @@ def settings_for(
     *,
     keep_tracks: bool = False,
 ) -> Settings:
-    """An annotation tool's own file implies timelines. Options of the other task are refused."""
-    if "task" not in overrides.values and any(map(is_annotation_file, inputs[:1])):
+    """Settle the settings for these inputs, and refuse the options of the other task.
+
+    An annotation tool's own file implies timelines.
+    """
+    if "task" not in overrides.values and inputs and is_annotation_file(inputs[0]):
         overrides = SettingOverrides({**overrides.values, "task": "timeline"})
     settings = overrides.apply()
     if settings.task == "timeline" and keep_tracks:

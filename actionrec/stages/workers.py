@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sys
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator
@@ -17,6 +16,8 @@ from actionrec.threads import single_threaded
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+WORKER_DIED = "its worker died"  # the cause of an item's failure, as the user is told it
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,13 @@ class ExecutionOptions:
 
 
 def allowed_cores() -> int:
-    """joblib counts the affinity mask and the cgroup quota. Slurm may enforce neither."""
+    """Count the cores that the affinity mask, the cgroup quota and any Slurm job allow."""
     import joblib
 
+    # joblib counts the first two. Slurm may enforce neither.
     granted = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE", "")
-    return max(min(joblib.cpu_count(), int(granted) if granted.isdigit() else sys.maxsize), 1)
+    cores = min(joblib.cpu_count(), int(granted)) if granted.isdigit() else joblib.cpu_count()
+    return max(cores, 1)
 
 
 def in_workers(
@@ -69,13 +72,14 @@ def in_order(
 
     Inside a worker, whose fellows keep the cores busy, the items are done there.
     """
-    if _limited.is_set() or len(items) == 1 or (execution.cores == 1 and not execution.scheduler):
+    has_one_core = execution.cores == 1 and not execution.scheduler
+    if _is_worker.is_set() or len(items) == 1 or has_one_core:
         for item in items:
             yield from function(item)
         return
     finished, due = {}, 0
     results = in_workers(
-        partial(_collected, function), items, execution, lambda _: ([], "its worker died")
+        partial(_collected, function), items, execution, lambda _: ([], WORKER_DIED)
     )
     for n, result in results:
         finished[n] = result
@@ -90,7 +94,7 @@ def in_order(
 def _collected(
     function: Callable[[Item], Iterator[Result]], item: Item
 ) -> tuple[list[Result], str]:
-    """What an item yields, and the cause if it then fails."""
+    """List what an item yields, and give the cause too if it then fails."""
     found: list[Result] = []
     try:
         found.extend(function(item))
@@ -121,12 +125,12 @@ def _until_a_death(
 
 
 _worker_limits = ExitStack()
-_limited = threading.Event()
+_is_worker = threading.Event()
 
 
 def _numbered(function: Callable[[Item], Result], n: int, item: Item) -> tuple[int, Result]:
-    if not _limited.is_set():  # once for the worker's life: finding the libraries takes a while
-        _limited.set()
+    if not _is_worker.is_set():  # once for the worker's life: finding the libraries takes a while
+        _is_worker.set()
         _worker_limits.enter_context(single_threaded())
     return n, function(item)
 

@@ -86,6 +86,11 @@ def test_embed_needs_no_labels_and_its_shards_classify_as_run_does(videos, work,
     np.testing.assert_allclose(found["scores"], expected["scores"], atol=1e-4)
 
 
+def test_embed_refuses_regions_in_python_as_on_the_command_line(videos):
+    with pytest.raises(actionrec.ActionrecError, match="whole pictures"):
+        actionrec.embed(videos / "left/p0_left.avi", settings={"people.regions": ["a=0,0,40,40"]})
+
+
 def test_the_npz_names_each_clips_label_subject_and_split(videos, tmp_path):
     listed = [f"{videos}/left/p0_left.avi,a,ann,train", f"{videos}/down/p1_down.avi,b,bo,test"]
     (tmp_path / "l.csv").write_text("\n".join(["path,label,subject,split", *listed]))

@@ -56,11 +56,8 @@ def test_single_stages_in_three_shards_equal_run(videos, work, fitted_work, tmp_
     assert len(list(flow.glob("*/*.h5"))) == 6
     message = cli("build-kinematic", flow, "-o", kinematic, status=1).stderr
     assert "lacks 3 of its 9 clips" in message
-    assert all(
-        f"{v.parent.name}/{v.stem} " in message
-        for v in videos.glob("*/*")
-        if not any(flow.rglob(f"{v.stem}.h5"))
-    )
+    lacking = [v for v in videos.glob("*/*") if not any(flow.rglob(f"{v.stem}.h5"))]
+    assert [f"{v.parent.name}/{v.stem} " in message for v in lacking] == [True] * 3
     cli("extract-flow", videos, "-o", flow, "--shard", "2/3")
     for shard in ("0/3", "1/3", "2/3"):
         cli("build-kinematic", flow, "-o", kinematic, "--shard", shard)
@@ -80,9 +77,8 @@ def test_template_stages_equal_run_and_record_the_nearest(videos, work, tmp_path
     cli("classify", tmp_path / "models", "-o", tmp_path / "p.h5", *BY_SUBJECT)
     assert_same(tmp_path / "p.h5", work / "templates/predictions.h5")
     found = read(tmp_path / "p.h5").arrays
-    assert [name.split("/")[0] for name in found["details/nearest"][:, 0]] == found[
-        "predicted"
-    ].tolist()
+    nearest_labels = [name.split("/")[0] for name in found["details/nearest"][:, 0]]
+    assert nearest_labels == found["predicted"].tolist()
     np.testing.assert_allclose(
         found["details/nearest_distance"][:, 0], -found["scores"].max(axis=1)
     )
@@ -231,7 +227,7 @@ def test_a_damaged_artifact_is_named_and_rebuilt(videos, work, own_work):
     assert_same(flow / "left/p1_left.h5", work / "fisher/flow/left/p1_left.h5")
 
 
-def test_boxes_are_used_and_their_absence_fails_the_clip(videos, tmp_path):
+def test_a_short_or_missing_box_file_fails_only_its_clip(videos, tmp_path):
     (tmp_path / "p0_left.bb").write_text("".join(f"{n} 30 30 80 70 1\n" for n in range(20)))
     (tmp_path / "p1_left.bb").write_text("0\n")
     message = cli(
@@ -260,6 +256,5 @@ def test_a_box_keeps_an_actor_out_of_the_cameras_motion_only_where_it_lies(tmp_p
         return np.median(read(tmp_path / "f/a.h5").arrays["steps"][..., 1])
 
     assert speed("0 0 450 480") == pytest.approx(2, abs=0.3)
-    assert (
-        speed("430 0 640 480") < -0.5
-    )  # the actor is taken for the scene, and the rest seems to rise
+    # With the box elsewhere, the actor is taken for the scene, and the rest seems to rise.
+    assert speed("430 0 640 480") < -0.5

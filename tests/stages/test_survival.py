@@ -42,9 +42,8 @@ def check_that_a_death_costs_one_clip(folder, work):
     failures = run_jobs("test", jobs, work)
     assert list(failures) == ["clip3"]
     assert "worker died" in failures["clip3"]
-    assert [status(each.path, header).state for each in targets] == ["done"] * 3 + ["failed"] + [
-        "done"
-    ] * 4
+    states = [status(each.path, header).state for each in targets]
+    assert states == ["done"] * 3 + ["failed"] + ["done"] * 4
     assert len(list(folder.iterdir())) == 8
 
 
@@ -107,9 +106,8 @@ def test_a_signal_leaves_no_workers(tmp_path, work, number, code):
     )
     wait_for(lambda: (tmp_path / "f/index.h5").exists() and any((tmp_path / "f").glob(".*.tmp")))
     workers = psutil.Process(process.pid).children(recursive=True)
-    (os.killpg if number == signal.SIGINT else os.kill)(
-        process.pid, number
-    )  # Ctrl-C reaches them all
+    send = os.killpg if number == signal.SIGINT else os.kill  # Ctrl-C reaches them all
+    send(process.pid, number)
     _, errors = process.communicate(timeout=60)
     assert process.returncode == code
     assert number == signal.SIGKILL or b"Traceback" not in errors
