@@ -92,8 +92,11 @@ def detect(
         raise UsageError("--features with many videos needs -o FOLDER")
 
     click.get_current_context().meta[options.RESUMABLE] = out is not None
-    dataset = Dataset(with_ids(list({(c.source, c.span): c for c in clips}.values())))
-    with tempfile.TemporaryDirectory(prefix="actionrec-", dir=_shared(execution)) as scratch:
+    distinct = {(clip.source, clip.span): clip for clip in clips}
+    dataset = Dataset(with_ids(list(distinct.values())))
+    # A cluster's workers cannot see this machine's temporary folder.
+    parent = os.getcwd() if execution.scheduler else None
+    with tempfile.TemporaryDirectory(prefix="actionrec-", dir=parent) as scratch:
         into = detect_into_file if out and not to_folder else detect_into_folder
         timelines, failures = into(detection, dataset, out or Path(scratch), execution)
     for timeline in timelines:
@@ -113,11 +116,6 @@ def _write_report(
         write_timeline_report(report, timelines, picture_rate=picture_rate)
 
 
-def _shared(execution: ExecutionOptions) -> str | None:
-    """Where scratch files go. A cluster's workers cannot see this machine's temporary folder."""
-    return os.getcwd() if execution.scheduler else None
-
-
 def _follow(
     detection: Detection,
     name: str,
@@ -128,18 +126,16 @@ def _follow(
     execution: ExecutionOptions,
 ) -> None:
     """Print and write one video's segments as they come. `clip` is None for a live source."""
-    from actionrec.pipeline.detection import Detector, observe
-    from actionrec.pipeline.rows import VideoRows
-    from actionrec.pipeline.windows import slide
+    from actionrec.pipeline.detection import Detector
     from actionrec.reports.tables import segment_line
     from actionrec.stages.detect import storing_features
     from actionrec.stages.timeline_output import GrowingOutput, check_output
     from actionrec.threads import single_threaded
     from actionrec.timelines.segmenter import Segment
-    from actionrec.video.frames import working_frames
-    from actionrec.video.live import decode_live, public_name
+    from actionrec.video.live import public_name
 
-    model, video = detection.recognizer.load(), clip.source if clip else public_name(name)
+    model = detection.recognizer.load()
+    video = clip.source if clip else public_name(name)
     to_hdf5 = out is not None and out.suffix.lower() == ".h5"
     if detection.keep_features and not to_hdf5:
         raise UsageError("--features needs -o to name a .h5 file or a folder")
@@ -152,7 +148,7 @@ def _follow(
 
     with GrowingOutput(out, video, model.settings) if out else nullcontext() as output:
 
-        def give(segment: Segment) -> None:
+        def emit(segment: Segment) -> None:
             if output:
                 output.add(segment)
             try:
@@ -167,24 +163,22 @@ def _follow(
                 if clip:
                     observations = detection.observations(clip, execution)
                 else:
-                    frames = working_frames(decode_live(name), model.settings.video)
-                    rows = VideoRows.watching(frames, model.settings)
-                    windows = slide(rows, model.features, scorer.shape)
-                    observations = observe(windows, scorer, keep_features=detection.keep_features)
+                    observations = detection.live_observations(name)
                 if output and output.hdf5:
                     observations = storing_features(observations, output.hdf5)
                 for segment in detector.segments(observations):
-                    give(segment)
+                    emit(segment)
         except (KeyboardInterrupt, ClipError) as error:
             stopped = error
             for segment in detector.close():
                 with suppress(KeyboardInterrupt):
-                    give(segment)
+                    emit(segment)
         if isinstance(stopped, ClipError) and not detector.cells:
             raise ActionrecError(f"{name if clip else video}: {stopped}")
-        timeline = (
-            detection.timeline(detector, clip) if clip and not stopped else detector.timeline(video)
-        )
+        if clip and not stopped:
+            timeline = detection.timeline(detector, clip)
+        else:
+            timeline = detector.timeline(video)
         if output and (detector.cells or not stopped):
             output.finish(timeline)
         elif stopped and not (report and detector.cells):

@@ -94,7 +94,7 @@ def _print(metrics: Metrics, text: str, *, as_json: bool) -> None:
 
 
 def _result_file(path: Path) -> Path:
-    """A folder in which `run` stored one result stands for that file."""
+    """Give the file that a path means. A folder in which `run` stored one result means that."""
     stored = [path / name for name in (_PREDICTIONS, _TIMELINES) if (path / name).is_file()]
     if len(stored) > 1:
         raise click.UsageError(f"{path} holds two results; give {stored[0]} or {stored[1]}")

@@ -154,7 +154,8 @@ def clean(work: Path, tracks: bool, delete: bool, as_json: bool) -> None:
         return
     for path in found:
         click.echo(printable(str(path)))
-    remark = " deleted" if delete else ". Give --delete to delete them" * bool(found)
+    advice = ". Give --delete to delete them" if found else ""
+    remark = " deleted" if delete else advice
     click.echo(f"{len(found)} leftovers, {size / 1e6:.1f} MB{remark}", err=True)
 
 

@@ -99,7 +99,8 @@ class _Main(click.Group):
             kept = " Finished work is kept; run the same command to go on."
             with suppress(OSError):  # the terminal may be gone
                 click.echo(f"Stopped.{kept if ctx.meta.get(RESUMABLE) else ''}", err=True)
-            ctx.exit(128 + (error.args[0] if isinstance(error, _Terminated) else signal.SIGINT))
+            number = error.args[0] if isinstance(error, _Terminated) else signal.SIGINT
+            ctx.exit(128 + number)  # as a shell reports a command that a signal ended
 
 
 @click.group(

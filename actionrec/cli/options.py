@@ -67,19 +67,25 @@ _ACTOR_OPTIONS: list[Decorator] = [
 
 
 def _watching(given: dict[str, Any]) -> "Watching":
+    """Take the options that say whom to watch out of a command's arguments."""
     from actionrec.pipeline.watching import Watching
 
-    regions, boxes, people, detector = map(given.pop, ("regions", "boxes", "people", "detector"))
-    return Watching(regions, boxes and boxes.absolute(), people, detector)
+    boxes = given.pop("boxes")
+    return Watching(
+        regions=given.pop("regions"),
+        boxes=boxes.absolute() if boxes else None,
+        people=given.pop("people"),
+        detector=given.pop("detector"),
+    )
 
 
 def actors(command: Command) -> Command:
-    """Options that go to the command's settings."""
-    return _with(_ACTOR_OPTIONS, command)
+    """Add the options that say whom to watch, which `settings` turns into overrides."""
+    return _with_options(_ACTOR_OPTIONS, command)
 
 
 def watching(command: Command) -> Command:
-    """The same options, for a recognizer. Gives the command `watching`."""
+    """Add the same options for a recognizer, and pass them to the command as `watching`."""
 
     @functools.wraps(command)
     def gathered(**rest: Any) -> Any:
@@ -90,13 +96,13 @@ def watching(command: Command) -> Command:
 
 
 def timeline(command: Command) -> Command:
-    """Gives the command `video_folder`. The rest goes to its settings."""
+    """Add the timeline options. The command gets `video_folder`, and `settings` the others."""
     flag = click.option("--timeline", is_flag=True, help="Learn from annotated recordings.")
     return flag(gaps(video_folder(command)))
 
 
 def example(*lines: str) -> str:
-    """An epilog that click does not rewrap."""
+    """Make an epilog of examples that click does not rewrap."""
     return "\b\nExample:\n" + "\n".join(f"  actionrec {line}" for line in lines)
 
 
@@ -114,12 +120,17 @@ quiet = click.option(
 )
 
 
-def _with(options: list[Decorator], command: Command) -> Command:
-    return functools.reduce(lambda inner, option: option(inner), reversed(options), command)
+def _with_options(options: list[Decorator], command: Command) -> Command:
+    for option in reversed(options):  # so that the help lists them in this order
+        command = option(command)
+    return command
 
 
 def settings(*, split: bool = True) -> Decorator:
-    """Gives the command `overrides`."""
+    """Add the options that change settings, and pass them to the command as `overrides`.
+
+    With `split`, they include those that divide the clips into folds.
+    """
     protocols = ["kfold", "holdout", "leave-one-out", "leave-one-subject-out"]
     splitting: list[Decorator] = [
         click.option(
@@ -173,12 +184,12 @@ def settings(*, split: bool = True) -> Decorator:
             named["timeline.gaps"] = rest.pop("gaps", None)
             return command(overrides=SettingOverrides.gather(config, assignments, named), **rest)
 
-        return _with(splitting * split + general, gathered)
+        return _with_options(splitting + general if split else general, gathered)
 
     return decorate
 
 
-def _shard(
+def _parse_shard(
     context: click.Context, parameter: click.Parameter, text: str | None
 ) -> tuple[int, int] | None:
     if text is None:
@@ -188,19 +199,19 @@ def _shard(
     return int(match[1]), int(match[2])
 
 
-_jobs = click.option(
+_jobs_option = click.option(
     "-j", "--jobs", type=click.IntRange(1), metavar="N", help="Cores.  [default: all allowed]"
 )
-_part = click.option(
-    "--shard", metavar="I/N", callback=_shard, help="Do part I of N, counted from 0."
+_shard_option = click.option(
+    "--shard", metavar="I/N", callback=_parse_shard, help="Do part I of N, counted from 0."
 )
 
 
 def execution(*, shard: bool = False, cluster: bool = True, force: bool = True) -> Decorator:
-    """Gives the command `execution`."""
+    """Add the options that say how work is done, and pass them to the command as `execution`."""
     options = [
-        (True, _jobs),
-        (shard, _part),
+        (True, _jobs_option),
+        (shard, _shard_option),
         (cluster, click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")),
         (force, click.option("--force", is_flag=True, help="Recompute even what is up to date.")),
         (True, quiet),
@@ -218,6 +229,6 @@ def execution(*, shard: bool = False, cluster: bool = True, force: bool = True) 
                 **rest,
             )
 
-        return _with([option for wanted, option in options if wanted], gathered)
+        return _with_options([option for wanted, option in options if wanted], gathered)
 
     return decorate

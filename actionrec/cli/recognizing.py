@@ -18,7 +18,7 @@ from actionrec.cli.searching import search
 from actionrec.text import printable
 
 if TYPE_CHECKING:
-    from actionrec.pipeline.recognizer import Prediction
+    from actionrec.pipeline.recognizer import Prediction, Recognizer
     from actionrec.pipeline.watching import Watching
     from actionrec.settings.resolve import SettingOverrides
     from actionrec.stages.workers import ExecutionOptions
@@ -65,7 +65,6 @@ def train(
     """
     from actionrec.pipeline.recognizer_files import check_target
     from actionrec.pipeline.words import recognizer_from_words
-    from actionrec.reports.tables import timeline_text, training_summary
     from actionrec.stages.train import settings_for, train
 
     if bool(videos) == bool(words):
@@ -75,31 +74,36 @@ def train(
         raise click.UsageError("--keep-tracks needs --work, to keep them in")
     check_target(out)
     click.get_current_context().meta[options.RESUMABLE] = bool(folder)
+    failures: dict[str, str] = {}
     if words:
-        recognizer, failures = recognizer_from_words(words, settings), dict[str, str]()
+        recognizer = recognizer_from_words(words, settings)
     else:
         recognizer, failures = train(
             videos, folder, settings, execution, videos=video_folder, keep_tracks=keep_tracks
         )
     recognizer.save(out)
-    facts, is_timeline = recognizer.training, settings.task == "timeline"
+    _print_training(recognizer, out, failed=len(failures), from_words=bool(words), as_json=as_json)
+    finish(failures)
+
+
+def _print_training(
+    recognizer: Recognizer, out: Path, *, failed: int, from_words: bool, as_json: bool
+) -> None:
+    """Print what was learnt, and how accurate it was on held-out samples."""
+    from actionrec.reports.tables import counted, timeline_text, training_summary
+
+    facts, is_timeline = recognizer.training, recognizer.settings.task == "timeline"
     held_out = json.loads(facts.metrics) if is_timeline and facts.metrics else {}
     if as_json:
         names = ("accuracy", "interval", "folds", "grouping", "clips")
         summary = {name: getattr(facts, name) for name in names}
-        print_json(held_out | summary | {"failed": len(failures), "classes": recognizer.classes})
-    else:
-        if held_out:
-            click.echo(timeline_text(held_out))
-        unit = "recording" if is_timeline else "clip"
-        counts = f"{len(recognizer.classes)} classes, {facts.clips} {unit}{'s' * (facts.clips > 1)}"
-        summary_text = (
-            f"{len(recognizer.classes)} classes, from words"
-            if words
-            else f"{counts}, {training_summary(facts)}"
-        )
-        click.echo(f"{printable(str(out))}: {summary_text}")
-    finish(failures)
+        print_json(held_out | summary | {"failed": failed, "classes": recognizer.classes})
+        return
+    if held_out:
+        click.echo(timeline_text(held_out))
+    samples = counted(facts.clips, "recording" if is_timeline else "clip")
+    source = "from words" if from_words else f"{samples}, {training_summary(facts)}"
+    click.echo(f"{printable(str(out))}: {len(recognizer.classes)} classes, {source}")
 
 
 @click.command(epilog=example("predict recognizer.h5 new.mp4 more/ --json"))
@@ -132,15 +136,16 @@ def predict(
     if as_json:
         print_json(rows)
     else:
-        names = ("video", "who", "label", "score")
-        shown = [n for n in range(4) if n != 1 or any("who" in row for row in rows)]
-        cells: list[Sequence[object]] = [[each[n] for n in shown] for each in map(_cells, rows)]
-        click.echo(Table("", [names[n] for n in shown], cells))
+        head = ["video", "who", "label", "score"]
+        if not any("who" in row for row in rows):
+            head.remove("who")
+        cells: list[Sequence[object]] = [[each[n] for n in head] for each in map(_cells, rows)]
+        click.echo(Table("", head, cells))
     finish(failures)
 
 
 def _rows(video: str, result: Sequence[Prediction] | str) -> Iterator[dict[str, Any]]:
-    """A clip's rows of JSON: one for each actor, or one that says why there is none."""
+    """Yield a clip's rows of JSON: one for each actor, or one that says why there is none."""
     nothing: dict[str, Any] = dict.fromkeys(("label", "score", "best", "known")) | {"scores": {}}
     if isinstance(result, str):
         yield {"video": video, **nothing, "error": result}
@@ -152,11 +157,13 @@ def _rows(video: str, result: Sequence[Prediction] | str) -> Iterator[dict[str, 
         yield {"video": video, **fields}
 
 
-def _cells(row: dict[str, Any]) -> Sequence[object]:
+def _cells(row: dict[str, Any]) -> dict[str, str]:
+    """Write a row of JSON as a table's cells. Without a label, the score's cell says why."""
+    cells = {"video": row["video"], "who": row.get("who", "")}
     if row["label"]:
-        return row["video"], row.get("who", ""), row["label"], f"{row['score']:.1%}"
+        return cells | {"label": row["label"], "score": f"{row['score']:.1%}"}
     nearest = f"; nearest is {row['best']}" if row["best"] else ""
-    return row["video"], row.get("who", ""), "-", row.get("note", "failed") + nearest
+    return cells | {"label": "-", "score": row.get("note", "failed") + nearest}
 
 
 COMMANDS = [train, predict, detect, search]

@@ -1,5 +1,6 @@
 """Figures of how well each class is recognised, and of what it is confused with."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -32,7 +33,8 @@ class _Confusion:
             return cls(metrics["classes"], counts, counts / np.maximum(tests, 1)[:, None], "clips")
         rows = metrics["confused_seconds"]
         labels = [row["label"] for row in metrics["per_class"]]
-        labels += [NONE] if NONE in rows or any(NONE in row for row in rows.values()) else []
+        if NONE in rows or any(NONE in row for row in rows.values()):
+            labels.append(NONE)
         seconds = np.array(
             [[rows.get(true, {}).get(found, 0) for found in labels] for true in labels]
         )
@@ -78,7 +80,7 @@ def class_figures(metrics: Metrics, title: str) -> Figure:
 def class_list(classes: Sequence[str], title: str) -> Figure:
     """Name the classes of a recognizer that has no held-out figures."""
     columns = 3
-    rows = -(-len(classes) // columns)
+    rows = math.ceil(len(classes) / columns)
     figure = Figure((8, 1.2 + 0.25 * rows), layout="constrained")
     figure.suptitle(title, size=11, wrap=True)
     axes = figure.subplots()

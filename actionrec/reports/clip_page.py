@@ -113,16 +113,10 @@ def _shown_clips(
     right = np.flatnonzero(predictions.right)
     if request.video == "auto" and len(right) > _RIGHT_VIDEOS:
         least_sure_first = right[np.argsort(probabilities[right].max(axis=1), kind="stable")]
-        labels, each_class = (
-            predictions.label[least_sure_first],
-            _RIGHT_VIDEOS // len(predictions.classes),
-        )
-        right = np.concatenate(
-            [
-                least_sure_first[labels == label][: max(each_class, 1)]
-                for label in predictions.classes
-            ]
-        )
+        labels = predictions.label[least_sure_first]
+        quota = max(_RIGHT_VIDEOS // len(predictions.classes), 1)
+        by_class = [least_sure_first[labels == label][:quota] for label in predictions.classes]
+        right = np.concatenate(by_class)
     tested = predictions.clip[np.r_[np.flatnonzero(~predictions.right), right]].tolist()
     return list(dict.fromkeys([*tested, *(name for names in nearest.values() for name in names)]))
 

@@ -31,14 +31,16 @@ from actionrec.templates.mixtures import model_views
 from actionrec.text import write_rows
 
 SUFFIXES = {"csv": ".csv", "npz": ".npz", "idt": ".txt"}
-_ROW_ARRAYS = {kind: record.required() for kind, record in FLOW_RECORDS.items()} | {
-    kinds.KINEMATIC: ["kinematic"]
-}
+_ROW_ARRAYS = {kind: record.required() for kind, record in FLOW_RECORDS.items()}
+_ROW_ARRAYS[kinds.KINEMATIC] = ["kinematic"]
 _ROLE_NAMES = {TRAIN: "train", TEST: "test", UNUSED: ""}
 
 
 def export(source: Path, out: Path, form: str, *, force: bool) -> Failures:
-    """A folder becomes one table if `out` ends in .csv or .npz, and else a file for each clip."""
+    """Export an artifact or a stage's folder, and give the causes of its failed clips.
+
+    A folder becomes one table if `out` ends in .csv or .npz, and otherwise a file for each clip.
+    """
     if not source.is_dir():
         with new_file(out, force=force) as path:
             _export_file(source, form, path)
@@ -56,15 +58,12 @@ def export(source: Path, out: Path, form: str, *, force: bool) -> Failures:
         with new_file(out, force=force) as path:
             _write_table(_joined(folders, failed.keys(), form), path, form)
     else:
-        files = {
-            index.folder.relative_to(source) / f"{index.clips[n].id}{SUFFIXES[form]}": Export(
-                index.fingerprints[n], partial(_export_file, index.path(n), form)
-            )
-            for folder in folders
-            for index, used in folder.clip_folders
-            for n in used
-            if n not in failed
-        }
+        files = {}
+        for index, used in (each for folder in folders for each in folder.clip_folders):
+            for n in (n for n in used if n not in failed):
+                name = index.folder.relative_to(source) / f"{index.clips[n].id}{SUFFIXES[form]}"
+                write = partial(_export_file, index.path(n), form)
+                files[name] = Export(index.fingerprints[n], write)
         export_files(files, out, force=force)
     return {folders[0].index.clips[n].id: cause for n, cause in failed.items()}
 
@@ -82,7 +81,7 @@ def prediction_columns(p: Predictions) -> Arrays:
 
 
 def table_rows(pieces: Iterable[Arrays]) -> Iterator[Sequence[object]]:
-    """A header and then rows. An array with several values to a row gives numbered columns."""
+    """Yield a header and then rows. An array with many values to a row gets numbered columns."""
     for number, piece in enumerate(pieces):
         flat = {name: a.reshape(len(a), int(np.prod(a.shape[1:]))) for name, a in piece.items()}
         if not number:
@@ -135,7 +134,7 @@ def _in_real_units(arrays: Arrays) -> Arrays:
 
 
 def _table(file: Reader) -> Iterator[Arrays]:
-    """An artifact as pieces of one table: a row for each track, vector, block, class or clip."""
+    """Yield an artifact as pieces of a table, whose rows are tracks, blocks, classes or clips."""
     kind = file.notes["kind"]
     if kind in _ROW_ARRAYS:
         yield from map(_in_real_units, file.pieces(_ROW_ARRAYS[kind], rows=2048))
@@ -165,8 +164,8 @@ def _table(file: Reader) -> Iterator[Arrays]:
 def _joined(
     folders: Sequence[FeatureFolder], failed: Container[int], form: str
 ) -> Iterator[Arrays]:
-    """Every clip's rows. With several codebooks, a clip has rows under each that encodes it."""
-    first, others = folders[0].clip_folders, [each.clip_folders[0][0] for each in folders[1:]]
+    """Yield every clip's rows. With several codebooks, a clip has rows under each that it has."""
+    first, others = folders[0].clip_folders, [each.clip_index for each in folders[1:]]
     for codebook, (index, used) in enumerate(first, 1):
         for n in progress([n for n in used if n not in failed], "export", len(used)):
             clip = index.clips[n]
@@ -185,7 +184,11 @@ def _joined(
 
 
 def _idt_lines(file: Reader) -> Iterator[str]:
-    """Ten values about the track, its shape, then HOG, HOF, MBHx and MBHy, each before a tab."""
+    """Yield DenseTrackStab's line for each track.
+
+    It has ten values about the track, its shape, and then HOG, HOF, MBHx and MBHy. A tab follows
+    each value.
+    """
     numbers, size = file["numbers"], file.notes["size"]
     for piece in file.pieces(_ROW_ARRAYS[kinds.DENSE], rows=2048):
         tracks = Tracks(**piece)

@@ -24,9 +24,8 @@ _MARK = re.compile(
     r'<meta name="generator" content="actionrec">\n'
     r'(?:<meta name="files" content="([a-z. ]*)">)?'
 )
-_UNLISTED_FILES = (
-    "confusion.png confusion.pdf recall.png recall.pdf predictions.csv"  # of old pages
-)
+# The files beside an old page, which has no such list.
+_UNLISTED_FILES = "confusion.png confusion.pdf recall.png recall.pdf predictions.csv"
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from actionrec.stages.clip_files import SIGNATURE
 from actionrec.stages.feature_folders import FeatureFolder, stage_indexes
 from actionrec.stages.sources import has_changed
 from actionrec.stages.train import recordings_of, settings_for
-from actionrec.stages.workers import ExecutionOptions, in_workers
+from actionrec.stages.workers import WORKER_DIED, ExecutionOptions, in_workers
 from actionrec.store.artifact import reading, status
 from actionrec.store.index import INDEX_NAME, index_above, made_by, read_index
 from actionrec.text import printable
@@ -47,15 +47,14 @@ def inspect(
         return _annotations(
             recordings_of([path], settings, videos, need_videos=False), settings, execution
         )
-    if stages := [*path.glob(f"*/{INDEX_NAME}"), *path.glob(f"*/*/{INDEX_NAME}")]:
-        try:
-            dataset = load_dataset([path], settings.data)
-        except ActionrecError:
-            return _work_folder(
-                path, sorted({i.folder for s in stages for i in stage_indexes(s.parent)})
-            )
-    else:
+    try:
         dataset = load_dataset([path], settings.data)
+    except ActionrecError:  # a folder with no videos may be a work folder
+        stages = [*path.glob(f"*/{INDEX_NAME}"), *path.glob(f"*/*/{INDEX_NAME}")]
+        if not stages:
+            raise
+        folders = {index.folder for stage in stages for index in stage_indexes(stage.parent)}
+        return _work_folder(path, sorted(folders))
     return _videos(dataset, settings.video, execution)
 
 
@@ -66,13 +65,15 @@ def as_text(findings: Findings) -> str:
         width = max(
             (len(key) for key, value in tree.items() if not isinstance(value, dict)), default=0
         )
-        for key, value in list(tree.items())[: _MOST_ENTRIES if indent else None]:
+        is_cut_short = bool(indent) and len(tree) > _MOST_ENTRIES
+        entries = list(tree.items())
+        for key, value in entries[:_MOST_ENTRIES] if is_cut_short else entries:
             if not isinstance(value, dict):
                 yield printable(f"{indent}{key:{width}}  {value}")
             elif value and key != "problems":
                 yield printable(f"{indent}{key}")
                 yield from lines(value, indent + "  ")
-        if indent and len(tree) > _MOST_ENTRIES:
+        if is_cut_short:
             yield f"{indent}and {len(tree) - _MOST_ENTRIES} more (see --json)"
 
     return "\n".join(lines(findings, ""))
@@ -87,8 +88,8 @@ def _artifact(path: Path) -> Findings:
                     pass
     except ClipError as error:
         return {"kind": "record of a failed clip", "problems": {path.stem: str(error)}}
-    for long in (SIGNATURE, "metrics", "result", "json"):
-        notes.pop(long, None)
+    for too_long_to_print in (SIGNATURE, "metrics", "result", "json"):
+        notes.pop(too_long_to_print, None)
     settings = flatten(notes.pop("settings"))
     findings = {"kind": notes.pop("kind"), **notes, "problems": {}}
     if (found := index_above(path)) and found[0].kind == findings["kind"]:
@@ -103,7 +104,7 @@ def _artifact(path: Path) -> Findings:
     return findings | {"arrays": arrays, "settings": settings}
 
 
-def _census(dataset: Dataset) -> Findings:
+def _clip_counts(dataset: Dataset) -> Findings:
     clips = dataset.clips
     return {
         "clips": len(clips),
@@ -129,7 +130,7 @@ def _stage_folder(folder: Path) -> Findings:
     settings = flatten({"preset": root.settings.preset} | made_by(root.kind, root.settings))
     return {
         "kind": root.kind,
-        **_census(root.dataset),
+        **_clip_counts(root.dataset),
         "files": states,
         "settings": settings,
         "problems": problems,
@@ -155,12 +156,12 @@ def _work_folder(folder: Path, stages: list[Path]) -> Findings:
 
 def _videos(dataset: Dataset, settings: Video, execution: ExecutionOptions) -> Findings:
     items = [(clip, settings) for clip in dataset.clips]
-    results = in_workers(_probe, items, execution, lambda _: "its worker died")
+    results = in_workers(_probe, items, execution, lambda _: WORKER_DIED)
     found = dict(sorted(progress(results, "inspect", len(items))))
     good = [result for result in found.values() if not isinstance(result, str)]
     return {
         "kind": "videos",
-        **_census(dataset),
+        **_clip_counts(dataset),
         "readable": len(good),
         "frames": sum(frames for frames, _, _ in good),
         "seconds": round(sum(seconds for _, seconds, _ in good), 2),

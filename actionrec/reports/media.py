@@ -13,7 +13,7 @@ from actionrec.errors import ClipError, NoFrames, some_of
 from actionrec.evaluation.timelines import found_under
 from actionrec.progress import progress
 from actionrec.reports.folder import MEDIA, ReportRequest
-from actionrec.stages.workers import ExecutionOptions, in_workers
+from actionrec.stages.workers import WORKER_DIED, ExecutionOptions, in_workers
 from actionrec.store.artifact import fingerprint
 from actionrec.store.atomic import publishing
 from actionrec.video.decode import duration
@@ -119,7 +119,7 @@ def _distinct(jobs: Sequence[_Job | None]) -> list[_Job]:
 def _run(make: Callable[[_Job], str], jobs: list[_Job], request: ReportRequest) -> list[str]:
     """Share jobs among the cores, and give each one's problem, which is empty if it had none."""
     execution = ExecutionOptions(jobs=request.jobs)
-    results = in_workers(make, jobs, execution, lambda _: "its worker died")
+    results = in_workers(make, jobs, execution, lambda _: WORKER_DIED)
     return [problem for _, problem in sorted(progress(results, "report", len(jobs)))]
 
 
@@ -129,9 +129,8 @@ def _outcomes(
     outcomes, troubled = [], {}
     for (source, _), job in zip(wanted, jobs, strict=True):
         problem = problems.get(job.out, "") if job else _NOT_FOUND
-        outcomes.append(
-            Media(f"{MEDIA}/{job.out.name}" if job and job.out.exists() else "", problem)
-        )
+        video = f"{MEDIA}/{job.out.name}" if job and job.out.exists() else ""
+        outcomes.append(Media(video, problem))
         if problem:
             troubled[source] = f"{source or 'an unnamed source'} ({problem})"
     if troubled:

@@ -23,6 +23,9 @@ from actionrec.video.frames import Frame
 Painter = Callable[[Array, int, float, float], None]  # image, working frame, seconds, zoom
 
 _SUBPIXEL_BITS = 3
+_DOT_RADIUS = 12  # eighths of a pixel, at the head of a line
+_SATURATION = 0.8  # of the colours of directions
+_NAME_HEIGHT = 1.7  # of the bar behind a label, in font sizes
 _MOST_LINES = 600  # in a frame; more would hide the picture
 _ARROW_GAIN = 3  # frames of motion that an arrow shows
 _KEY_FONT, _KEY_LINE, _KEY_MARGIN = 13, 20, 8  # pixels
@@ -45,7 +48,9 @@ class Key:
 
 def direction_key() -> Key:
     """Give the key to lines that are coloured by direction."""
-    return Key.of("Moving", DIRECTIONS, direction_colours(np.array([*DIRECTIONS.values()]), 0.8))
+    return Key.of(
+        "Moving", DIRECTIONS, direction_colours(np.array([*DIRECTIONS.values()]), _SATURATION)
+    )
 
 
 def curvature_key() -> Key:
@@ -78,14 +83,21 @@ def _curvature_colours(curvature: Array) -> Array:
 
 
 def track_lines(piece: Arrays) -> Arrays:
-    """Tracks as lines to draw, coloured by curvature if the piece has it, else by direction."""
+    """Turn tracks into lines, coloured by curvature if the piece has it, or else by direction.
+
+    Returns
+    -------
+    dict
+        `first` and `last` are (lines,) working frames, `points` is (lines, points, 2) in working
+        pixels, and `colour` is (lines, 3) RGB in 0..1.
+    """
     points = track_points(piece["origin"], piece["path"])
     if "kinematic" in piece:
         curvature = piece["kinematic"][:, -piece["path"].shape[1] :].astype(float).mean(axis=1)
         colours = _curvature_colours(curvature)
     else:
         dx, dy = (points[:, -1] - points[:, 0]).T
-        colours = direction_colours(np.arctan2(dy, dx), 0.8)
+        colours = direction_colours(np.arctan2(dy, dx), _SATURATION)
     return {
         "first": piece["frame"] - piece["span"],
         "last": piece["frame"],
@@ -95,7 +107,7 @@ def track_lines(piece: Arrays) -> Arrays:
 
 
 def vector_lines(piece: Arrays) -> Arrays:
-    """Vectors of sparse flow as lines to draw, coloured by direction."""
+    """Turn vectors of sparse flow into lines as `track_lines` does, coloured by direction."""
     start, angle = np.column_stack([piece["x"], piece["y"]]), piece["angle"]
     step = (
         np.column_stack([np.cos(angle), np.sin(angle)]) * piece["magnitude"][:, None] * _ARROW_GAIN
@@ -105,41 +117,42 @@ def vector_lines(piece: Arrays) -> Arrays:
         "first": frame - 1,
         "last": frame,
         "points": points,
-        "colour": direction_colours(angle, 0.8),
+        "colour": direction_colours(angle, _SATURATION),
     }
 
 
 def line_painter(pieces: Iterator[Arrays]) -> Painter:
-    """Draws each line up to where it has got to. The pieces come in order of first frame."""
+    """Make a painter of each line so far. The pieces come in the order of their first frames."""
     live = next(pieces)
 
     def paint(image: Array, frame: int, _: float, zoom: float) -> None:
         nonlocal live
-        while (not len(live["first"]) or live["first"][-1] < frame) and (
-            more := next(pieces, None)
-        ):
+        while not len(live["first"]) or live["first"][-1] < frame:
+            if not (more := next(pieces, None)):
+                break
             unfinished = live["last"] >= frame
             live = {
                 name: np.concatenate([array[unfinished], more[name]])
                 for name, array in live.items()
             }
         rows = np.flatnonzero((live["first"] < frame) & (frame <= live["last"]))
-        every = (
-            1 << (len(rows) // _MOST_LINES).bit_length()
-        )  # a power of two, so the choice is steady
+        # Thin the lines by a power of two, so that the same ones stay from frame to frame.
+        every = 1 << (len(rows) // _MOST_LINES).bit_length()
         for row in rows[rows % every == 0]:
             first, last, points = live["first"][row], live["last"][row], live["points"][row]
             reached = points[: 1 + max((frame - first) * (len(points) - 1) // (last - first), 1)]
             fixed = np.rint(((reached + 0.5) * zoom - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32)
             colour = (255 * live["colour"][row]).tolist()
             cv2.polylines(image, [fixed], False, colour, 1, cv2.LINE_AA, _SUBPIXEL_BITS)
-            cv2.circle(image, fixed[-1].tolist(), 12, colour, -1, cv2.LINE_AA, _SUBPIXEL_BITS)
+            cv2.circle(
+                image, fixed[-1].tolist(), _DOT_RADIUS, colour, -1, cv2.LINE_AA, _SUBPIXEL_BITS
+            )
 
     return paint
 
 
 def label_painter(timeline: Timeline, first: Frame | None) -> Painter:
-    """Draws the current labels, and along the bottom the whole timeline with a cursor.
+    """Make a painter of the current labels, and of the whole timeline with a cursor below.
 
     A segment that has a box is drawn there. `first` is a frame of the video, which tells how its
     pixels were cropped and scaled. Without one, no boxes are drawn.
@@ -164,7 +177,7 @@ def label_painter(timeline: Timeline, first: Frame | None) -> Painter:
         return timeline.boxes[timeline.boxes.who == who] if timeline.boxes else None
 
     def box_at(segment: Bout, time: float) -> Array:
-        """Where its actor is then or, if only the segments are known, at the segment's middle."""
+        """Give where the actor is then or, if only segments are known, at the segment's middle."""
         own = track(segment.who)
         if not own or own.time is None:
             return np.array(segment.box)
@@ -185,7 +198,9 @@ def label_painter(timeline: Timeline, first: Frame | None) -> Painter:
                 corners = first.place(np.array([left, top, left + box_width, top + box_height]))
                 _draw_box(draw, segment, corners * zoom, colours[segment.label], size * 2 // 3)
             else:
-                _draw_name(draw, segment, (0, line * 1.7 * size), colours[segment.label], size)
+                _draw_name(
+                    draw, segment, (0, line * _NAME_HEIGHT * size), colours[segment.label], size
+                )
                 line += 1
         image[:] = np.asarray(picture)
 
@@ -197,7 +212,7 @@ def _draw_box(
 ) -> None:
     left, top, right, bottom = corners.tolist()
     draw.rectangle((left, top, max(right, left), max(bottom, top)), outline=colour, width=3)
-    _draw_name(draw, segment, (max(left, 0), max(top - 1.7 * size, 0)), colour, size)
+    _draw_name(draw, segment, (max(left, 0), max(top - _NAME_HEIGHT * size, 0)), colour, size)
 
 
 def _draw_name(
@@ -206,7 +221,7 @@ def _draw_name(
     text = printable("  ".join(filter(None, (segment.who, segment.label, f"{segment.score:.0%}"))))
     left, top = corner
     right = left + size + draw.textlength(text, _font(size))
-    draw.rectangle((left, top, right, top + 1.7 * size), colour)
+    draw.rectangle((left, top, right, top + _NAME_HEIGHT * size), colour)
     draw.text((left + size // 2, top + size // 4), text, "black", _font(size))
 
 

@@ -30,27 +30,27 @@ _PALETTE = (
     "#3cc8d8", "#b5d0f0", "#ffd6a0", "#b4e6a4", "#ffbcb8", "#dccbf0", "#3fae9a", "#ffe14d",
 )  # fmt: skip
 _MOST_TIMELINES, _MOST_ROWS = 40, 120  # in one picture
+_LEAST_ARROW_WEIGHT = 0.15  # of a direction in its block's mixture, for it to be drawn
 
 
 def render(figure: Figure, kind: str) -> bytes:
     """Give a figure as the content of a file of this kind, such as "png"."""
     buffer = io.BytesIO()
     with warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", "Glyph .* missing"
-        )  # labels in scripts that the font lacks
+        # A label may be in a script that the font lacks.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(buffer, format=kind, dpi=130)
     return buffer.getvalue()
 
 
 def plain(text: str) -> str:
-    """A label that Matplotlib will not read as mathematics, short enough for an axis."""
+    """Shorten a label to fit an axis, and keep Matplotlib from reading it as mathematics."""
     text = printable(text)
     return (text if len(text) <= 30 else f"{text[:29]}…").replace("$", r"\$")
 
 
 def direction_colours(angles: Array, strength: Array | float = 1.0) -> Array:
-    """RGB in 0..1, with the hue going round with the angle."""
+    """Give (..., 3) RGB in 0..1 for angles in radians. `strength` is the saturation."""
     hue = angles / (2 * np.pi) % 1
     return hsv_to_rgb(np.stack(np.broadcast_arrays(hue, strength, 1.0), axis=-1))
 
@@ -73,15 +73,14 @@ def _figure(width: float, height: float) -> tuple[Figure, Axes]:
 
 
 def models(views: dict[str, BlockMixtures]) -> Figure:
-    """Figures 2 and 7 of Benabbas et al.: each block's main directions, and its mean magnitude."""
+    """Draw each block's main directions and mean magnitude (Benabbas et al., Figures 2 and 7)."""
     figure = Figure((10, 3.7 * len(views)), layout="constrained")
     rows = figure.subplots(len(views), 2, squeeze=False)
     for (name, model), (left, right) in zip(views.items(), rows, strict=True):
         weight, angle = model.direction[..., WEIGHT], model.direction[..., MEAN]
-        y, x, _ = shown = np.nonzero(weight > 0.15)
-        reach = 1.3 * np.sqrt(
-            weight[shown] * (model.count[y, x] / max(model.count.max(), 1)) ** 0.3
-        )
+        y, x, _ = shown = np.nonzero(weight > _LEAST_ARROW_WEIGHT)
+        busyness = model.count[y, x] / max(model.count.max(), 1)
+        reach = 1.3 * np.sqrt(weight[shown] * busyness**0.3)  # in blocks
         if len(x):
             left.quiver(
                 x,
@@ -124,7 +123,7 @@ def lanes_of(segments: Sequence[Segment]) -> list[int]:
 
 
 def timelines(shown: Sequence[Timeline]) -> Figure:
-    """A row for each video, and above it one for its annotations if it has them."""
+    """Draw a row for each video, and above it one for its annotations if it has them."""
     rows: list[tuple[str, Sequence[Segment]]] = []
     for each in shown[:_MOST_TIMELINES]:
         name = os.path.basename(each.video)[-18:] if len(shown) > 1 else ""
@@ -147,9 +146,8 @@ def timelines(shown: Sequence[Timeline]) -> Figure:
     for row, (_, segments) in enumerate(rows):
         lanes, spans = lanes_of(segments), defaultdict(list)
         height = 0.85 / (max(lanes, default=0) + 1)
-        for segment, lane, (start, end) in zip(
-            segments, lanes, of_bouts(segments, np.inf) / unit_seconds, strict=True
-        ):
+        limits = of_bouts(segments, np.inf) / unit_seconds
+        for segment, lane, (start, end) in zip(segments, lanes, limits, strict=True):
             spans[segment.label, lane].append((start, end - start))
         for (label, lane), own in spans.items():
             axes.broken_barh(own, (row - 0.425 + lane * height, height), facecolor=colours[label])

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, nullcontext
 from itertools import chain, islice
@@ -24,10 +25,11 @@ from actionrec.pipeline.recognizer_files import load
 from actionrec.reports import class_plots, overlays, plots
 from actionrec.reports.tables import training_summary
 from actionrec.settings.schema import Video
+from actionrec.stages.cells import read_cells, read_lanes
 from actionrec.store import kinds
 from actionrec.store.artifact import Reader, fingerprint, reading
 from actionrec.store.atomic import new_file
-from actionrec.store.index import index_above
+from actionrec.store.index import Source, index_above
 from actionrec.store.predictions import read_predictions
 from actionrec.store.timelines import Timeline
 from actionrec.templates.mixtures import model_views
@@ -41,7 +43,7 @@ log = logging.getLogger(__name__)
 
 _MOVING, _STILL = ("mp4", "gif"), ("png", "jpg", "jpeg", "pdf", "svg")
 _FLOWS = (kinds.DENSE, kinds.SPARSE, kinds.KINEMATIC)
-_OVER_VIDEO = _MOVING + _STILL[:-1]
+_OVER_VIDEO = (*_MOVING, "png", "jpg", "jpeg", "pdf")
 _FORMS = dict.fromkeys(_FLOWS, _OVER_VIDEO) | {kinds.TIMELINE: _MOVING + _STILL}
 _LONGEST_CLIP = 60  # seconds whose tracks are weighed, since they are all kept in memory
 _MOST_MOMENTS = 400  # in a picture of a recording's cells
@@ -76,7 +78,8 @@ def show(
         clip = video if kind == kinds.RECOGNIZER else None
         if label and not clip:
             raise UsageError("--label goes with a recognizer and --video")
-        if form not in (forms := _OVER_VIDEO if clip else _FORMS.get(kind, _STILL)):
+        forms = _OVER_VIDEO if clip else _FORMS.get(kind, _STILL)
+        if form not in forms:
             raise UsageError(f"{path} holds {kind}, which can be drawn as {', '.join(forms)}")
         target = stack.enter_context(new_file(out, force=force))
         try:
@@ -97,7 +100,8 @@ def _write(target: Path, form: str, drawn: Iterator[tuple[float, Array]], busy: 
     if form in _MOVING:
         write_video(target, drawn, gif=form == "gif")
     else:
-        _, image = next(islice(drawn, int(np.bincount(busy, minlength=1).argmax()), None))
+        busiest = int(np.bincount(busy, minlength=1).argmax())
+        _, image = next(islice(drawn, busiest, None))
         Image.fromarray(image).save(target, Image.registered_extensions()[f".{form}"])
 
 
@@ -219,19 +223,30 @@ def _recognizer_figure(recognizer: Recognizer) -> Figure:
 
 
 def _cells_figure(file: Reader) -> Figure:
-    """Average a long recording's cells into moments, of which a picture can show every one."""
-    times = file["time"]
-    names = [name for name in file.layout() if name not in ("time", ACTIVITY.name)]
-    cells_each = -(-len(times) // _MOST_MOMENTS)
-    descriptions = [
-        np.hstack(list(piece.values())).mean(axis=0, dtype=np.float32)
-        for piece in file.pieces(names, cells_each)
-    ]
-    firsts = np.arange(0, len(times), cells_each)
-    ends = np.r_[firsts[1:], len(times)]
-    activity = np.add.reduceat(np.expm1(file[ACTIVITY.name][:, 0].astype(float)), firsts)
-    limits = np.column_stack([times[firsts, 0], times[ends - 1, 1]])
-    return plots.cells(limits, activity / (ends - firsts), np.array(descriptions))
+    """Average a long recording's cells into moments, of which a picture can show every one.
+
+    If it has actors or regions, the stay in view with the most motion is drawn.
+    """
+    source = Source(file.path, kinds.CELLS, file.notes["fingerprint"])
+    if not (lanes := read_lanes(source)):
+        raise ActionrecError(f"{file.path} has no cells to draw, since nobody was in view")
+    lane = max(lanes, key=lambda each: each.activity.sum())
+    count = len(lane.rows)
+    cells_each = math.ceil(count / _MOST_MOMENTS)
+    firsts = np.arange(0, count, cells_each)
+    ends = np.r_[firsts[1:], count]
+    vectors = (
+        vector
+        for piece in read_cells(source, lane.rows)
+        for vector in np.hstack([cells for name, cells in piece.items() if name != ACTIVITY.name])
+    )
+    means = [np.mean(list(islice(vectors, cells_each)), axis=0, dtype=np.float32) for _ in firsts]
+    activity = np.add.reduceat(lane.activity, firsts) / (ends - firsts)
+    limits = np.column_stack([lane.times[firsts, 0], lane.times[ends - 1, 1]])
+    figure = plots.cells(limits, activity, np.array(means))
+    if lane.who:
+        figure.suptitle(f"{plots.plain(lane.who)}, the most active of those watched")
+    return figure
 
 
 def _flow_of(kinematic: Path) -> Path:
@@ -267,8 +282,10 @@ def _backdrop(
 
     If the video is not to be had, there is no first frame, and the images are plain.
     """
-    found = index_above(flow.path)
-    clip = found[0].clips[found[1]] if found else None
+    clip = None
+    if found := index_above(flow.path):
+        index, n = found
+        clip = index.clips[n]
     source = video or (Path(clip.source) if clip else None)
     if source is None or not (video or source.exists()):
         log.warning("the video of %s was not found; give it with --video", flow.path)

@@ -30,10 +30,11 @@ class Table:
     rows: list[Sequence[object]]
 
     def cells(self) -> list[list[str]]:
-        """Shares become percentages."""
+        """Write every cell as text. A float is a share, and becomes a percentage."""
         return [[f"{c:.1%}" if isinstance(c, float) else str(c) for c in row] for row in self.rows]
 
     def numeric(self) -> list[bool]:
+        """Tell which columns hold figures, and so are aligned to the right."""
         return [isinstance(cell, int | float | Number) for cell in self.rows[0]]
 
     def __str__(self) -> str:
@@ -49,34 +50,53 @@ class Table:
         return "\n".join([self.title, *text]).lstrip("\n")
 
 
-def summary(m: Metrics) -> list[str]:
+def counted(number: int, noun: str) -> str:
+    """Write a number with its noun, such as "1 fold" or "3 folds"."""
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def summary(metrics: Metrics) -> list[str]:
     """Give the main figures of an experiment on clips, a sentence to a line."""
-    low, high = m["interval"]
-    top = "".join(f", top-{k} {share:.1%}" for k, share in m["top_k"].items() if k != "1")
+    low, high = metrics["interval"]
+    top = "".join(f", top-{k} {share:.1%}" for k, share in metrics["top_k"].items() if k != "1")
     lines = [
-        f"Accuracy {m['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%})",
-        f"Mean class accuracy {m['mean_class_accuracy']:.1%}{top}",
-        f"{m['clips']} clips, {len(m['classes'])} classes, {m['tested']} tests in "
-        f"{m['folds']} fold{'s' * (m['folds'] > 1)} ({m['protocol']})",
+        f"Accuracy {metrics['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%})",
+        f"Mean class accuracy {metrics['mean_class_accuracy']:.1%}{top}",
+        f"{metrics['clips']} clips, {len(metrics['classes'])} classes, "
+        f"{metrics['tested']} tests in {counted(metrics['folds'], 'fold')} ({metrics['protocol']})",
     ]
-    if m["grouping"]:
-        lines.append(f"Clips grouped {m['grouping']}")
+    if metrics["grouping"]:
+        lines.append(f"Clips grouped {metrics['grouping']}")
     remarks = {
         "failed": "Failed clips, counted as misses where tested",
         "no_motion": "Test clips with no motion, counted as misses",
         "absent": "Listed clips that are absent",
         "unlabelled": "Clips left out for having no label",
     }
-    lines += [f"{remark}: {m[key]}" for key, remark in remarks.items() if m[key]]
-    if c := m.get("comparison"):
-        low, high = (100 * end for end in c["interval"])
-        lines += [
-            f"Against the other's {c['other_accuracy']:.1%}: {100 * c['difference']:+.1f} points "
-            f"(95% interval {low:+.1f} to {high:+.1f})",
-            f"Better on {c['only_first_right']} clips and worse on {c['only_other_right']}: "
-            f"p = {c['p_value']:.2g} by a paired sign test",
-        ]
+    lines += [f"{remark}: {metrics[key]}" for key, remark in remarks.items() if metrics[key]]
+    if "comparison" in metrics:
+        lines += _second_against_first(metrics["accuracy"], metrics["comparison"])
     return lines
+
+
+def _second_against_first(first_accuracy: float, comparison: Metrics) -> list[str]:
+    """Say which of two results is better, with the same sign as in `comparison_table`.
+
+    `comparison` holds the first's accuracy less the second's, so its figures are turned round.
+    """
+    points = 0 - 100 * comparison["difference"]  # unlike negation, this never gives -0.0
+    high, low = (0 - 100 * end for end in comparison["interval"])
+    if abs(points) < 1e-9:
+        verdict = "as accurate as"
+    else:
+        verdict = "better than" if points > 0 else "worse than"
+    return [
+        f"The second result is {verdict} the first: {comparison['other_accuracy']:.1%} against "
+        f"{first_accuracy:.1%}, or {points:+.1f} points (95% interval {low:+.1f} to {high:+.1f})",
+        f"The second is better on {counted(comparison['only_other_right'], 'clip')} and worse on "
+        f"{comparison['only_first_right']:,}: "
+        f"p = {comparison['p_value']:.2g} by a paired sign test",
+    ]
 
 
 def training_summary(training: "Training") -> str:
@@ -89,16 +109,16 @@ def training_summary(training: "Training") -> str:
     return f"{how} {training.accuracy:.1%} (95% interval {low:.1%} to {high:.1%}){grouped}"
 
 
-def tables(m: Metrics) -> Iterator[Table]:
+def tables(metrics: Metrics) -> Iterator[Table]:
     """Give the tables of an experiment on clips: its classes, folds and any subsets."""
     head: Sequence[str] = ("class", "precision", "recall", "F1", "tests")
-    yield Table("Classes", head, [list(row.values()) for row in m["per_class"]])
-    if len(m["per_fold"]) <= _MOST_FOLDS:
+    yield Table("Classes", head, [list(row.values()) for row in metrics["per_class"]])
+    if len(metrics["per_fold"]) <= _MOST_FOLDS:
         head = ("fold", "tests", "accuracy", "chosen on its training clips")
-        yield Table("Folds", head, [list(row.values()) for row in m["per_fold"]])
-    if "subsets" in m:
+        yield Table("Folds", head, [list(row.values()) for row in metrics["per_fold"]])
+    if "subsets" in metrics:
         rows: list[Sequence[object]] = [
-            (s["accuracy"], ", ".join(s["classes"])) for s in m["subsets"]
+            (s["accuracy"], ", ".join(s["classes"])) for s in metrics["subsets"]
         ]
         yield Table("Subsets of the classes", ("accuracy", "classes"), rows)
 
@@ -122,68 +142,80 @@ def comparison_table(results: Sequence[Metrics]) -> Table:
     return Table("Results", head, rows)
 
 
-def as_text(m: Metrics) -> str:
+def as_text(metrics: Metrics) -> str:
     """Lay out all the metrics of an experiment on clips for a terminal."""
-    parts = list(tables(m))
-    if len(m["classes"]) <= _MOST_CLASSES:
-        numbers = [str(n + 1) for n in range(len(m["classes"]))]
+    parts = list(tables(metrics))
+    if len(metrics["classes"]) <= _MOST_CLASSES:
+        numbers = [str(n + 1) for n in range(len(metrics["classes"]))]
         rows: list[Sequence[object]] = [
             (f"{n:>2} {label}", *row)
-            for n, label, row in zip(numbers, m["classes"], m["confusion"], strict=True)
+            for n, label, row in zip(numbers, metrics["classes"], metrics["confusion"], strict=True)
         ]
         parts.insert(1, Table("Confusion (a row for each true class)", ("", *numbers), rows))
-    return "\n\n".join([*map(str, parts), "\n".join(summary(m))])
+    return "\n\n".join([*map(str, parts), "\n".join(summary(metrics))])
 
 
-def timeline_summary(m: Metrics) -> list[str]:
+def timeline_summary(metrics: Metrics) -> list[str]:
     """Give the main figures of scored timelines, a sentence to a line."""
 
     def interval(limits: Sequence[float]) -> str:
-        """One recording says nothing of the spread."""
-        return " (95% interval {:.1%} to {:.1%})".format(*limits) * (m["recordings"] > 1)
+        if metrics["recordings"] <= 1:  # one recording says nothing of the spread
+            return ""
+        return " (95% interval {:.1%} to {:.1%})".format(*limits)
 
-    folds = f" in {m['folds']} fold{'s' * (m['folds'] > 1)} ({m['protocol']})" if m["folds"] else ""
-    gaps = "is left out" if m["gaps"] == "ignore" else "is background"
+    folds = (
+        f" in {counted(metrics['folds'], 'fold')} ({metrics['protocol']})"
+        if metrics["folds"]
+        else ""
+    )
+    gaps = "is left out" if metrics["gaps"] == "ignore" else "is background"
     lines = [
-        f"Frame accuracy {m['accuracy']:.1%}{interval(m['interval'])}",
-        f"Edit score {m['edit']:.1%}{interval(m['edit_interval'])}",
-        *(f"F1 at IoU {k} {v:.1%}{interval(m['f1_interval'][k])}" for k, v in m["f1"].items()),
-        "mAP " + ", ".join(f"{value:.1%} at IoU {iou}" for iou, value in m["map"].items()),
-        f"{m['recordings']} recording{'s' * (m['recordings'] > 1)}{folds}; unannotated time {gaps}",
+        f"Frame accuracy {metrics['accuracy']:.1%}{interval(metrics['interval'])}",
+        f"Edit score {metrics['edit']:.1%}{interval(metrics['edit_interval'])}",
+        *(
+            f"F1 at IoU {k} {v:.1%}{interval(metrics['f1_interval'][k])}"
+            for k, v in metrics["f1"].items()
+        ),
+        "mAP " + ", ".join(f"{value:.1%} at IoU {iou}" for iou, value in metrics["map"].items()),
+        f"{counted(metrics['recordings'], 'recording')}{folds}; unannotated time {gaps}",
     ]
-    if m["grouping"]:
-        lines.append(f"Recordings grouped {m['grouping']}")
+    if metrics["grouping"]:
+        lines.append(f"Recordings grouped {metrics['grouping']}")
     remarks = {
         "failures": "Failed, and left out",
         "unpredicted": "Annotated, but with no timeline, and left out",
         "unannotated": "Not annotated, and left out",
     }
     named = (
-        f"{text} ({len(m[key])}): {some_of(m[key], 3)}" for key, text in remarks.items() if m[key]
+        f"{text} ({len(metrics[key])}): {some_of(metrics[key], 3)}"
+        for key, text in remarks.items()
+        if metrics[key]
     )
     return lines + list(map(printable, named))
 
 
-def timeline_tables(m: Metrics) -> Iterator[Table]:
+def timeline_tables(metrics: Metrics) -> Iterator[Table]:
     """Give the tables of scored timelines: their labels, and each fold's choices."""
     keys = ("label", "precision", "recall", "true_bouts", "found_bouts")
     head = ("label", "precision", "recall", "true bouts", "found bouts")
-    yield Table("Labels, by time", head, [[row[key] for key in keys] for row in m["per_class"]])
-    if 0 < m["folds"] <= _MOST_FOLDS:
+    yield Table(
+        "Labels, by time", head, [[row[key] for key in keys] for row in metrics["per_class"]]
+    )
+    if 0 < metrics["folds"] <= _MOST_FOLDS:
         yield Table(
-            "Folds", ("fold", "chosen on its training recordings"), list(m["choices"].items())
+            "Folds", ("fold", "chosen on its training recordings"), list(metrics["choices"].items())
         )
 
 
-def timeline_text(m: Metrics) -> str:
+def timeline_text(metrics: Metrics) -> str:
     """Lay out all the metrics of scored timelines for a terminal."""
-    return "\n\n".join([*map(str, timeline_tables(m)), "\n".join(timeline_summary(m))])
+    return "\n\n".join([*map(str, timeline_tables(metrics)), "\n".join(timeline_summary(metrics))])
 
 
 def segment_line(video: str, segment: Bout, *, as_json: bool, named: bool = False) -> str:
-    """A segment as `detect` prints it. JSON always names the video."""
+    """Write a segment as `detect` prints it. JSON always names the video, and text if `named`."""
     if as_json:
         return json_line(video, segment).rstrip("\n")
     times = "  ".join(clock(round(1000 * time)) for time in (segment.start, segment.end))
-    words = [times, f"{segment.score:4.0%}", segment.who, segment.label, video * named]
+    words = [times, f"{segment.score:4.0%}", segment.who, segment.label, video if named else ""]
     return printable("  ".join(filter(None, words)))

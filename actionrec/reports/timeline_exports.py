@@ -34,7 +34,10 @@ _LONGEST_NAME = 60  # characters, which may take four bytes each
 def export_timelines(
     timelines: Sequence[Timeline], out: Path, form: str, *, bin_seconds: float | None, force: bool
 ) -> Failures:
-    """`out` is a folder for clips, and for annotations unless it has their suffix."""
+    """Export timelines in this form, and give the causes of any files that failed.
+
+    `out` is a folder for clips, and for annotations unless it has their suffix.
+    """
     if form == "clips":
         return export_files(dict(_clips(timelines)), out, force=force)
     if form == "bouts":
@@ -97,7 +100,7 @@ def _write(suffix: str, timelines: Sequence[Timeline], path: Path) -> None:
 def bout_rows(
     timeline: Timeline, labels: set[str], bin_seconds: float | None = None
 ) -> list[BoutRow]:
-    """A timeline's bout table, with rows for all these labels and none for the background."""
+    """Give a timeline's bout table, with rows for all these labels but not the background."""
     bouts = [segment for segment in timeline.segments if not is_none(segment.label)]
     named = {label for label in labels if not is_none(label)}
     return bout_table(bouts, timeline.seconds, bin_seconds, labels=named)
@@ -117,9 +120,10 @@ def bout_csv_rows(
 
 
 def _names(timelines: Sequence[Timeline]) -> list[str]:
-    """A relative path with no suffix for each timeline's video, different for each."""
+    """Give each timeline's video a different relative path, with no suffix."""
     videos = [os.path.abspath(each.video or "live") for each in timelines]
     root = os.path.commonpath([os.path.dirname(video) for video in videos])
+    # `with_ids` sorts the clips, so `size` carries each one's position through it.
     clips = [Clip(os.path.relpath(video, root), video, size=n) for n, video in enumerate(videos)]
     return [clip.id for clip in sorted(with_ids(clips), key=lambda clip: clip.size)]
 
@@ -144,10 +148,8 @@ def _clips(timelines: Sequence[Timeline]) -> Iterator[tuple[Path, Export]]:
             if start < end and not is_none(segment.label):
                 stem = "_".join(filter(None, map(file_name, (name, segment.who))))
                 path = Path(folders[segment.label], f"{stem}@{start:.10g}-{end:.10g}.mp4")
-                yield (
-                    path,
-                    Export(ascii(timeline.video), partial(cut_clip, timeline.video, start, end)),
-                )
+                write = partial(cut_clip, timeline.video, start, end)
+                yield path, Export(ascii(timeline.video), write)
 
 
 def cut_clip(video: str, start: float, end: float, path: Path) -> None:

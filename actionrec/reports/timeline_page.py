@@ -19,7 +19,7 @@ from actionrec.labels import is_none
 from actionrec.reports import plots
 from actionrec.reports.folder import MEDIA, ReportRequest, csv_bytes
 from actionrec.reports.media import Media, recording_media, source_of
-from actionrec.reports.tables import comparison_table, timeline_summary, timeline_tables
+from actionrec.reports.tables import comparison_table, counted, timeline_summary, timeline_tables
 from actionrec.reports.timeline_exports import bout_csv_rows, bout_rows
 from actionrec.settings.schema import Gaps
 from actionrec.store.artifact import fingerprint
@@ -101,7 +101,7 @@ def _summary(timelines: Sequence[Timeline]) -> list[str]:
     bouts = sum(not is_none(bout.label) for each in timelines for bout in each.segments)
     count, minutes = len(timelines), sum(each.seconds for each in timelines) / 60
     return [
-        f"{bouts:,} bout{'s' * (bouts != 1)} in {count:,} recording{'s' * (count != 1)}",
+        f"{counted(bouts, 'bout')} in {counted(count, 'recording')}",
         f"{minutes:,.1f} minutes of video",
     ]
 
@@ -172,7 +172,8 @@ def _track_data(timeline: Timeline, who: str) -> list[list[float]]:
     """Give rows of a time and a box, each time that one person's box has moved noticeably."""
     if not timeline.boxes or timeline.boxes.time is None:
         return []
-    own, track = timeline.boxes.who == who, list[list[float]]()
+    own = timeline.boxes.who == who
+    track: list[list[float]] = []
     for time, box in zip(timeline.boxes.time[own].tolist(), timeline.boxes.box[own], strict=True):
         if not track or np.abs(box - track[-1][1:]).max() > _BOX_STEP * box[2:].max():
             track.append([round(time, 2), *box.round().tolist()])

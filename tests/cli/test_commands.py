@@ -27,6 +27,7 @@ from tests.helpers import (
 def test_every_help_has_an_example_whose_options_exist(name):
     examples = cli(name, "--help").stdout.split("Example:")[1].strip().splitlines()
     known = {flag for parameter in main.commands[name].params for flag in parameter.opts}
+    assert examples
     for words in map(shlex.split, examples):
         assert words[:2] == ["actionrec", name]
         assert {word for word in words if word.startswith("-")} <= known | {"-"}

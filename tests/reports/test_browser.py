@@ -146,6 +146,8 @@ def test_each_person_has_rows_and_a_box(open_report, tmp_path):
     assert_video_shows(page, 0)
     screen, box = (page.locator(name).bounding_box() for name in ("video", "#boxes div"))
     assert (box["x"] - screen["x"]) / screen["width"] == pytest.approx(0.5, abs=0.01)
+    assert (box["y"] - screen["y"]) / screen["height"] == pytest.approx(0.25, abs=0.01)
+    assert box["width"] / screen["width"] == pytest.approx(0.25, abs=0.01)
     assert box["height"] / screen["height"] == pytest.approx(0.5, abs=0.01)
 
     page.select_option("#recording", index=1)

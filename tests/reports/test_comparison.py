@@ -29,8 +29,27 @@ def test_any_number_of_predictions_are_compared_with_the_first(tmp_path):
     )
 
     assert cli_json("evaluate", *paths[:2])["comparison"]["difference"] == -0.75
-    assert "Against the other's 100.0%: -75.0 points" in cli("evaluate", *paths[:2]).stdout
     assert not {"results", "comparison"} & cli_json("evaluate", paths[0]).keys()
+
+
+@pytest.mark.parametrize(
+    ("order", "points", "verdict", "clips"),
+    [
+        ("ab", "+75.0", "better than the first: 100.0% against 25.0%", "6 clips and worse on 0"),
+        ("ba", "-75.0", "worse than the first: 25.0% against 100.0%", "0 clips and worse on 6"),
+        ("aa", "+0.0", "as accurate as the first: 25.0% against 25.0%", "0 clips and worse on 0"),
+    ],
+)
+def test_the_sentences_on_two_results_agree_with_the_table(tmp_path, order, points, verdict, clips):
+    for name, answers in {"a": [1] * 6 + [0] * 2, "b": [0] * 8}.items():
+        write_predictions(tmp_path / f"{name}.h5", predictions([0] * 8, np.eye(2)[answers]))
+    paths = [tmp_path / f"{name}.h5" for name in order]
+    _, _, _, row, *_, difference, test = cli("evaluate", *paths).stdout.splitlines()
+    assert row.split()[-3] == points
+    assert difference.startswith(f"The second result is {verdict}, or {points} points")
+    low, _, high = difference.rstrip(")").split()[-3:]
+    assert float(low) <= float(points) <= float(high)
+    assert test.startswith(f"The second is better on {clips}")
 
 
 def test_timelines_of_the_same_videos_are_compared_and_others_are_pooled(tmp_path):
@@ -68,7 +87,7 @@ def test_named_runs_share_features_and_keep_their_own_results(videos, own_work):
         for name in ("mirror", "people")
         for file in ("metrics", "predictions")
     ]
-    cli("run", videos, "-o", own_work, "--name", "../flow", status=2)
+    assert "no slash" in cli("run", videos, "-o", own_work, "--name", "../flow", status=2).stderr
 
 
 @pytest.mark.parametrize(

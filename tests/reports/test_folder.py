@@ -97,7 +97,9 @@ def test_a_rerun_makes_only_what_is_missing_and_less_video_can_be_asked_for(
     cli(*command)
     data = page_data(report)
     with_video = {n for n, clip in enumerate(data["clips"]) if "video" in clip}
-    assert {n for row in data["tests"]["nearest"] for n in row} < with_video
+    nearest = {n for row in data["tests"]["nearest"] for n in row}
+    assert len(nearest) == 3
+    assert nearest < with_video
     assert len(list(report.glob("*/*.jpg"))) == len(with_video) < 12
     cli(*command, "--report-video", "none")
     assert list(stamps(report / MEDIA)) == ["mine.mp4"]

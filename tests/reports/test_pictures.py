@@ -68,8 +68,11 @@ def test_motion_is_drawn_where_it_happens_in_the_colour_that_the_key_gives_it(
 def test_straight_tracks_have_the_key_s_colour_for_straight(work, tmp_path):
     cli("show", work / "fisher/kinematic" / CLIP, "-o", tmp_path / "a.png")
     picture = np.asarray(Image.open(tmp_path / "a.png"))[:480]
-    straight, *bent = (near(picture, c).sum() for c in overlays.curvature_key().colours.values())
-    assert straight > 3 * max(*bent, 30)
+    straight, *bent = (near(picture, c) for c in overlays.curvature_key().colours.values())
+    assert straight.sum() > 3 * max(30, *(each.sum() for each in bent))
+    places = np.argwhere(straight) / picture.shape[:2]
+    np.testing.assert_allclose(np.median(places, axis=0), 0.5, atol=0.15)
+    assert np.ptp(np.quantile(places[:, 0], [0.1, 0.9])) < 0.6  # on the patch, not all over
 
 
 def test_predictions_and_their_metrics_give_each_class_s_figures(figure_of, tmp_path):
@@ -127,6 +130,20 @@ def test_cells_show_when_something_moves_and_one_recording_trains(figure_of, tmp
         "show", trained, "--video", tmp_path / "a.avi", "-o", tmp_path / "a.png", status=2
     )
     assert "detect --report" in refusal.stderr
+
+
+def test_of_several_regions_the_cells_of_the_most_active_are_drawn(figure_of, tmp_path):
+    moving = moving_patch("left", frames=50, speed=1.2)
+    write_clip(tmp_path / "a.avi", [np.hstack([moving[0], f]) for f in moving[:1] * 50 + moving])
+    (tmp_path / "a.csv").write_text("video,start,end,label\na.avi,2,4,left")
+    regions = "--region", "calm=0,0,112,96", "--region", "lively=112,0,112,96"
+    options = "--timeline", "-o", tmp_path / "r.h5", "--work", tmp_path
+    cli("train", tmp_path / "a.csv", *options, *regions)
+    figure = figure_of(tmp_path / "fisher/cells/a.h5")
+    activity, edges, _ = figure.axes[0].patches[0].get_data()
+    assert figure.get_suptitle().startswith("lively")
+    assert edges.tolist() == pytest.approx(np.arange(0, 4.5, 0.5), abs=0.1)
+    assert activity[edges[1:] < 1.5].max() == 0 < activity[edges[:-1] > 2.4].min()
 
 
 def test_a_segment_s_box_is_drawn_in_its_place_and_time(tmp_path):
