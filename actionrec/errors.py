@@ -19,6 +19,10 @@ class NoFrames(ClipError):
     """The range that was asked for holds no frames."""
 
 
+class NewerFile(ActionrecError):
+    """A later version of actionrec wrote this file, so it must be neither read nor replaced."""
+
+
 class InvalidArrays(ActionrecError):
     """Arrays read from a file do not fit together. The reader adds the file's name."""
 

@@ -23,7 +23,7 @@ def as_phrase(label: str) -> str:
 
 
 @dataclass(frozen=True)
-class Names:
+class ClassNames:
     """The classes' names as vectors, and how like each name each sample is."""
 
     channel: str
@@ -32,7 +32,7 @@ class Names:
     labels: Array  # (samples,)
 
     @classmethod
-    def of(cls, examples: Examples, classes: Sequence[str]) -> "Names | None":
+    def of(cls, examples: Examples, classes: Sequence[str]) -> "ClassNames | None":
         """Embed the names, if a channel of these examples has a space of words."""
         if not (found := embed_words(examples.channels, list(map(as_phrase, classes)))):
             return None

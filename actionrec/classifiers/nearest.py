@@ -13,7 +13,7 @@ from actionrec.errors import InvalidArrays
 from actionrec.features.base import Features, Shapes
 from actionrec.progress import progress
 from actionrec.settings.schema import Settings
-from actionrec.templates.mixtures import BlockMixtures, model_views
+from actionrec.templates.mixtures import BlockMixtures, models_by_grid
 from actionrec.templates.nearest import Templates, candidate_views, class_scores, commonest_grid
 from actionrec.threads import in_threads
 
@@ -50,7 +50,7 @@ class TemplateModel:
         )
 
     def scores(self, features: Features) -> Array:
-        models = model_views(features)
+        models = models_by_grid(features)
         distances = self._prepared.distances(lambda _, grid: models[grid], 1)[0, 0]
         return class_scores(distances, self.labels, self.classes, self.settings.classify.neighbours)
 

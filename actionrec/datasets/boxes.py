@@ -64,7 +64,7 @@ class _MotRow(NamedTuple):
     is_ignored: bool
 
 
-def are_originals(path: Path) -> bool:
+def are_bb_files(path: Path) -> bool:
     """Whether a file or folder holds DenseTrackStab's `.bb` boxes, and not tracks."""
     return any(path.rglob("*.bb")) if path.is_dir() else path.suffix.lower() == ".bb"
 

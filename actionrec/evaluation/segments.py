@@ -226,7 +226,10 @@ def _sides(bouts: Sequence[Bout], limits: Array, by_who: bool) -> dict[tuple[str
 
 
 def _wrong_time(recording: _Recording) -> Array:
-    wrong = [intervals.difference(b.true.segments, b.found.segments) for b in recording.behaviours]
+    wrong = [
+        intervals.symmetric_difference(b.true.segments, b.found.segments)
+        for b in recording.behaviours
+    ]
     return intervals.union(np.concatenate([intervals.NO_INTERVALS, *wrong]))
 
 
@@ -258,7 +261,7 @@ def _confused_seconds(recordings: list[_Recording]) -> dict[str, dict[str, float
 def _without(segments: dict[str, Array], others: dict[str, Array]) -> dict[str, Array]:
     """Give each label's time, less that which it has on the other side too."""
     return {
-        label: intervals.intersection(own, intervals.difference(own, others[label]))
+        label: intervals.intersection(own, intervals.symmetric_difference(own, others[label]))
         if label in others
         else own
         for label, own in segments.items()
@@ -268,7 +271,7 @@ def _without(segments: dict[str, Array], others: dict[str, Array]) -> dict[str, 
 def _with_background(segments: dict[str, Array], seconds: float) -> dict[str, Array]:
     """Add the time that no label takes up, as that of "none"."""
     taken = intervals.union(np.concatenate([intervals.NO_INTERVALS, *segments.values()]))
-    segments = segments | {NONE: intervals.difference(np.array([[0, seconds]]), taken)}
+    segments = segments | {NONE: intervals.symmetric_difference(np.array([[0, seconds]]), taken)}
     return {
         label: own
         for label, own in segments.items()

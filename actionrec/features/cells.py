@@ -18,7 +18,7 @@ from actionrec.features.trajectories import FisherVectors, Statistics
 from actionrec.motion.sparse import Vectors
 from actionrec.motion.trajectories import DenseExtractor, Tracks
 from actionrec.templates.hellinger import sample_roots
-from actionrec.templates.mixtures import grid_names, model_views
+from actionrec.templates.mixtures import grid_names, models_by_grid
 from actionrec.video.frames import Frame
 
 FRAME, ACTOR = "frame", "actor"
@@ -142,5 +142,5 @@ class _RootDensities:
         self.inner.add(summary, weight)
 
     def features(self) -> Features:
-        models = model_views(self.inner.features())
+        models = models_by_grid(self.inner.features())
         return {name: sample_roots([models[grid]], 1).roots for grid, name in self.names.items()}

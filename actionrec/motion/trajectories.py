@@ -9,7 +9,7 @@ import numpy as np
 
 from actionrec.arrays import Array, Rows
 from actionrec.errors import ClipError
-from actionrec.motion.actor import Actor
+from actionrec.motion.centre import MotionCentre
 from actionrec.motion.histograms import Describer, Region, quantise
 from actionrec.motion.pyramids import PYRAMIDS, Flow, Pyramid, Scale
 from actionrec.motion.stillness import StillGate
@@ -80,8 +80,10 @@ class _Kept:
 class _Level:
     """Follows and describes one scale's tracks. A frame waits until all through it are judged."""
 
-    def __init__(self, pyramid: Pyramid, scale: Scale, actor: Actor, settings: Dense) -> None:
-        self._pyramid, self._scale, self._actor = pyramid, scale, actor
+    def __init__(
+        self, pyramid: Pyramid, scale: Scale, centre: MotionCentre, settings: Dense
+    ) -> None:
+        self._pyramid, self._scale, self._centre = pyramid, scale, centre
         self._length = settings.track_length
         self._tracker, self._describer = Tracker(scale, settings), Describer(scale.size, settings)
         self._image = np.empty(0)
@@ -116,7 +118,7 @@ class _Level:
 
     def _keep(self, cohort: Cohort) -> None:
         if count := len(cohort.spans):
-            self._actor.add(cohort, self._scale)
+            self._centre.add(cohort, self._scale)
             patches, region = self._describer.place_patches(cohort.paths, cohort.spans)
             sums = self._describer.empty_sums(count)
             self._kept.append(_Kept(cohort, self._scale, patches, region, sums))
@@ -159,9 +161,9 @@ class DenseExtractor:
             )
         self._settings = settings
         self._pyramid = PYRAMIDS[settings.pyramid](shape, settings)
-        self._actor = Actor(settings.track_length, settings.place_memory)
+        self._centre = MotionCentre(settings.track_length, settings.place_memory)
         self._levels = [
-            _Level(self._pyramid, s, self._actor, settings) for s in self._pyramid.scales
+            _Level(self._pyramid, s, self._centre, settings) for s in self._pyramid.scales
         ]
         self._gate = StillGate(settings.still_change, settings.cut)
         self._within: Array | None = None
@@ -196,7 +198,7 @@ class DenseExtractor:
         else:
             if self._resting is not None:  # motion begins: start from the last frame at rest
                 self._pyramid.restart()
-                self._actor.forget()
+                self._centre.forget()
                 self._followed = 0
                 self._follow(self._frame - 1, self._resting, None)
                 self._resting = None
@@ -208,7 +210,7 @@ class DenseExtractor:
         flows = self._pyramid.flows(grey, boxes, still=self._still_frames > 0)
         start = self._followed % self._settings.start_every == 0
         self._followed += 1
-        self._actor.begin(frame)
+        self._centre.begin(frame)
         done: list[_Kept] = []
         for level, image, flow in zip_longest(self._levels, images, flows):
             done += level.feed(frame, image, flow, start, self._within)
@@ -221,7 +223,7 @@ class DenseExtractor:
 
     def _complete(self, done: list[_Kept]) -> None:
         self._done += done
-        self._places += [self._actor.places(kept.cohort, kept.scale) for kept in done]
+        self._places += [self._centre.places(kept.cohort, kept.scale) for kept in done]
 
     def take(self) -> Tracks:
         """Give the tracks finished since the last call, by first frame, then scale, then place."""

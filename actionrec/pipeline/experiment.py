@@ -12,7 +12,7 @@ from actionrec.arrays import Array, Arrays
 from actionrec.classifiers import classifier_for
 from actionrec.classifiers.base import Classifier, Examples, FoldScores
 from actionrec.classifiers.linear import LinearSvm
-from actionrec.classifiers.names import Names
+from actionrec.classifiers.names import ClassNames
 from actionrec.datasets.clips import Dataset
 from actionrec.errors import ActionrecError, some_of
 from actionrec.evaluation.folds import Folds
@@ -100,10 +100,10 @@ class Experiment:
         names = [(self.facts[n][0].who or [""])[actor] for n, actor, _ in rows]
         return ActorBags(examples, clips, np.array(prominences), np.array(names))
 
-    def names(self, examples: Examples) -> Names | None:
+    def names(self, examples: Examples) -> ClassNames | None:
         """Score these examples by the classes' names, if the classifier can use such scores."""
         if self.settings.classify.names and isinstance(self.classifier, LinearSvm):
-            return Names.of(examples, self.classes.tolist())
+            return ClassNames.of(examples, self.classes.tolist())
         return None
 
     def _check_trainable(self, fold: int, train: Array) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from actionrec.datasets.boxes import are_originals
+from actionrec.datasets.boxes import are_bb_files
 from actionrec.errors import UsageError
 from actionrec.networks.hub import pin, require_people
 from actionrec.settings.resolve import SettingOverrides
@@ -42,7 +42,7 @@ class Watching:
         """Give the settings that these stand for. Any way of finding actors replaces the others."""
         values: dict[str, Any] = {}
         tracks = self.boxes
-        if self.boxes and are_originals(self.boxes):
+        if self.boxes and are_bb_files(self.boxes):
             values["dense.boxes"], tracks = self.boxes, None
         detect = self.people or bool(self.detector)
         if self.regions or tracks or detect:
@@ -59,7 +59,7 @@ class Watching:
         if not given and (trained.people.boxes or trained.dense.boxes):
             remedy = "--boxes or --people" if trained.people.boxes else "--boxes"
             raise UsageError(f"the recognizer was trained with boxes, so give {remedy} here too")
-        if settings.people.is_on and not (self.boxes and are_originals(self.boxes)):
+        if settings.people.is_on and not (self.boxes and are_bb_files(self.boxes)):
             dense = msgspec.structs.replace(settings.dense, boxes="")
             settings = msgspec.structs.replace(settings, dense=dense)
         return with_detector_pinned(settings)

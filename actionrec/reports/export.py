@@ -27,7 +27,7 @@ from actionrec.store import kinds
 from actionrec.store.artifact import Reader, reading
 from actionrec.store.atomic import new_file
 from actionrec.store.predictions import Predictions, read_predictions
-from actionrec.templates.mixtures import model_views
+from actionrec.templates.mixtures import models_by_grid
 from actionrec.text import write_rows
 
 SUFFIXES = {"csv": ".csv", "npz": ".npz", "idt": ".txt"}
@@ -145,7 +145,7 @@ def _table(file: Reader) -> Iterator[Arrays]:
     elif kind == kinds.PREDICTIONS:
         yield prediction_columns(read_predictions(file.path))
     elif kind == kinds.MODELS:
-        for view, model in model_views(file.group()).items():
+        for view, model in models_by_grid(file.group()).items():
             row, column = used = np.nonzero(model.count)
             place = {"view": np.full(len(row), view), "row": row, "column": column}
             yield place | {name: array[used] for name, array in vars(model).items()}

@@ -32,7 +32,7 @@ from actionrec.store.atomic import new_file
 from actionrec.store.index import Source, index_above
 from actionrec.store.predictions import read_predictions
 from actionrec.store.timelines import Timeline
-from actionrec.templates.mixtures import model_views
+from actionrec.templates.mixtures import models_by_grid
 from actionrec.threads import single_threaded
 from actionrec.timelines.reduction import ACTIVITY
 from actionrec.video.decode import duration
@@ -174,7 +174,7 @@ def _one_timeline(path: Path, video: Path | None) -> Timeline:
 def _figure(file: Reader) -> Figure:
     kind = file.notes["kind"]
     if kind == kinds.MODELS:
-        return plots.models(model_views(file.group()))
+        return plots.models(models_by_grid(file.group()))
     if kind in (kinds.METRICS, kinds.PREDICTIONS):
         metrics = (
             _stored_metrics(file)

@@ -14,7 +14,7 @@ import msgspec
 import numpy as np
 
 from actionrec.arrays import Array, Arrays
-from actionrec.errors import ActionrecError, ClipError
+from actionrec.errors import ActionrecError, ClipError, NewerFile
 from actionrec.settings.schema import Settings
 from actionrec.store import version1
 from actionrec.store.atomic import publishing
@@ -155,7 +155,7 @@ class Reader:
             except msgspec.ValidationError as error:
                 # Version 1 has no checksum, so there an unknown name can only be damage.
                 if self.notes["format_version"] > 1 and str(error).startswith(_UNKNOWN_SETTING):
-                    raise ActionrecError(
+                    raise NewerFile(
                         f"{self.path} was written by a newer actionrec, with a setting that this "
                         f"one does not know ({error}). Upgrade actionrec"
                     ) from error
@@ -342,7 +342,7 @@ def _check_kind(path: Path, attributes: Any, kind: str, remedy: str = "") -> Non
     if "format_version" not in attributes or "kind" not in attributes:
         raise ActionrecError(f"{path} is not an actionrec file{remedy}")
     if (version := attributes["format_version"]) > FORMAT_VERSION:
-        raise ActionrecError(
+        raise NewerFile(
             f"{path} has format version {version}, newer than this actionrec's "
             f"({FORMAT_VERSION}). Upgrade actionrec"
         )

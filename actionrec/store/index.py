@@ -8,7 +8,7 @@ from pathlib import Path
 
 from actionrec.arrays import Arrays
 from actionrec.datasets.clips import Clip, Dataset
-from actionrec.errors import ActionrecError, some_of
+from actionrec.errors import ActionrecError, NewerFile, some_of
 from actionrec.settings.schema import Settings
 from actionrec.store.artifact import (
     Header,
@@ -146,6 +146,8 @@ def earlier_index(folder: Path, kind: str) -> Index | None:
     status(folder / INDEX_NAME, Header(f"{kind} index", ""))  # raises if it is of another kind
     try:
         return read_index(folder)
+    except NewerFile:
+        raise
     except ActionrecError:
         return None
 

@@ -113,7 +113,7 @@ class ModelBuilder:
         }
 
 
-def model_views(arrays: Mapping[str, Array]) -> dict[str, BlockMixtures]:
+def models_by_grid(arrays: Mapping[str, Array]) -> dict[str, BlockMixtures]:
     """Turn the arrays of `ModelBuilder.arrays` into a model for each grid's name."""
     return {
         view: BlockMixtures(*(arrays[f"{view}/{n}"] for n in ("count", "direction", "magnitude")))

@@ -56,7 +56,7 @@ def time_within(kept: Array, times: Array) -> Array:
     return np.interp(times, kept.ravel(), at_limits)
 
 
-def difference(first: Array, second: Array) -> Array:
+def symmetric_difference(first: Array, second: Array) -> Array:
     """Find the time that exactly one of two unions covers."""
     # Each limit of either union switches between agreeing and differing.
     return np.sort(np.r_[first.ravel(), second.ravel()]).reshape(-1, 2)
@@ -64,7 +64,7 @@ def difference(first: Array, second: Array) -> Array:
 
 def intersection(first: Array, second: Array) -> Array:
     """Find the time that both of two unions cover."""
-    both = difference(union(np.r_[first, second]), difference(first, second))
+    both = symmetric_difference(union(np.r_[first, second]), symmetric_difference(first, second))
     return union(both[lengths(both) > INSTANT_SECONDS])
 
 

@@ -4,7 +4,7 @@ from scipy.spatial import KDTree
 
 from actionrec.fisher import channels
 from actionrec.motion import histograms
-from actionrec.motion.actor import Actor
+from actionrec.motion.centre import MotionCentre
 from actionrec.motion.pyramids import Flow, Scale
 from actionrec.motion.tracker import Cohort, Tracker
 from actionrec.motion.trajectories import DenseExtractor, Tracks, shape_descriptor
@@ -182,26 +182,30 @@ def test_a_mirrored_frame_gives_the_mirrored_descriptors():
 def test_places_are_measured_from_the_weighted_centre():
     paths = np.zeros((2, 4, 4), np.float32)
     paths[:, :, 0], paths[:, :, 1], paths[:, :, 2] = [[10], [50]], 20, [[3], [1]]
-    actor, cohort, scale = Actor(3), Cohort(5, paths, np.int32([3, 3])), Scale((99, 99), (1.0, 1.0))
-    actor.add(cohort, scale)
+    centre, cohort, scale = (
+        MotionCentre(3),
+        Cohort(5, paths, np.int32([3, 3])),
+        Scale((99, 99), (1.0, 1.0)),
+    )
+    centre.add(cohort, scale)
     spread = np.sqrt(0.75 * 10**2 + 0.25 * 30**2) + 5  # about the centre, which is at x = 20
     np.testing.assert_allclose(
-        actor.places(cohort, scale), [(-10 / spread, 0), (30 / spread, 0)], atol=1e-6
+        centre.places(cohort, scale), [(-10 / spread, 0), (30 / spread, 0)], atol=1e-6
     )
 
 
 def test_the_centre_remembers_earlier_frames():
-    actor, scale, memory = Actor(1, 0.8), Scale((99, 99), (1.0, 1.0)), 0.8
+    centre, scale, memory = MotionCentre(1, 0.8), Scale((99, 99), (1.0, 1.0)), 0.8
     xs = np.random.default_rng(0).uniform(0, 90, 12)
     for frame, x in enumerate(xs):
         cohort = Cohort(frame, np.tile(np.float32([x, 20, 1, 0]), (1, 2, 1)), np.int32([1]))
-        actor.begin(frame)
-        actor.add(cohort, scale)
+        centre.begin(frame)
+        centre.add(cohort, scale)
         weights = memory ** np.arange(frame, -1, -1)
         centre = np.average(xs[: frame + 1], weights=weights)
         spread = np.sqrt(np.average((xs[: frame + 1] - centre) ** 2, weights=weights)) + 5
         expected = [((x - centre) / spread, 0)]
-        np.testing.assert_allclose(actor.places(cohort, scale), expected, atol=1e-4)
+        np.testing.assert_allclose(centre.places(cohort, scale), expected, atol=1e-4)
 
 
 def naive_places(cohort, scale, everyone, memory):
@@ -227,17 +231,17 @@ def naive_places(cohort, scale, everyone, memory):
 
 @pytest.mark.parametrize("memory", [0.0, 0.8])
 def test_places_equal_their_naive_twin(memory):
-    random, actor, everyone = np.random.default_rng(0), Actor(3, memory), []
+    random, centre, everyone = np.random.default_rng(0), MotionCentre(3, memory), []
     scales = Scale((99, 99), (1.0, 1.0)), Scale((70, 66), (1.4, 1.5))
     for frame in range(20):  # which takes the ring of sums round more than twice
-        actor.begin(frame)
+        centre.begin(frame)
         if frame >= 3:
             paths = random.uniform(0, (60, 60, 3, 3), (4, 4, 4)).astype(np.float32)
             cohort, scale = Cohort(frame - 3, paths, np.int32([3, 2, 3, 1])), scales[frame % 2]
-            actor.add(cohort, scale)
+            centre.add(cohort, scale)
             everyone.append((cohort, scale.factor))
             expected = naive_places(cohort, scale, everyone, memory)
-            np.testing.assert_allclose(actor.places(cohort, scale), expected, atol=1e-4)
+            np.testing.assert_allclose(centre.places(cohort, scale), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,15 @@
+from dataclasses import fields
+
 import h5py
 import numpy as np
 import pytest
 
 from actionrec import read
+from actionrec.datasets.clips import Clip
 from actionrec.errors import ActionrecError
 from actionrec.store.artifact import Header, reading, status, writing
 from actionrec.store.atomic import sweep
+from actionrec.store.index import earlier_index
 
 HEADER = Header("models", "abc", {"model": {"block": 5}})
 VALUES = np.arange(50_000, dtype=np.int32)
@@ -83,6 +87,13 @@ def test_an_unknown_setting_is_put_down_to_a_newer_actionrec(path, settings, unk
         _ = file.settings
     caught.match(f"written by a newer actionrec.*{unknown}.*Upgrade")
     assert "Delete" not in str(caught.value)
+
+
+def test_a_newer_actionrecs_folder_is_not_taken_for_an_empty_one(tmp_path):
+    with writing(tmp_path / "index.h5", Header("models index", "abc", {"sound": {}})) as file:
+        file.put({f"clips/{column.name}": [0] for column in fields(Clip)})
+    with pytest.raises(ActionrecError, match="newer actionrec"):
+        earlier_index(tmp_path, "models")
 
 
 @pytest.mark.parametrize("version", [1, 2])

@@ -3,7 +3,7 @@ import pytest
 
 from actionrec.motion.sparse import Vectors
 from actionrec.settings.schema import Model
-from actionrec.templates.mixtures import ModelBuilder, model_views
+from actionrec.templates.mixtures import ModelBuilder, models_by_grid
 
 ONE_BLOCK = Model(frame=(), block=100, centred=False)
 
@@ -21,7 +21,7 @@ def model(*pieces, settings=ONE_BLOCK, size=(100, 100)):
     builder = ModelBuilder(size, settings)
     for piece in pieces:
         builder.feed(piece)
-    return model_views(builder.arrays())
+    return models_by_grid(builder.arrays())
 
 
 def random_vectors(count=3000, zoom=1):

@@ -46,9 +46,10 @@ class Matcher:
             )
         if self._missing:
             names = [name for own in self._missing.values() for name in own]
-            where = f"under {self._videos}" if self._videos else "beside it; give --videos FOLDER"
+            where = f"under {self._videos}" if self._videos else "beside it"
             raise ActionrecError(
-                f"{some_of(self._missing, 3)}: no video called {some_of(names)} is {where}"
+                f"{some_of(self._missing, 3)}: no video called {some_of(names)} is {where}. "
+                "Give their folder as --videos, or remove the annotations of any that are gone"
             )
 
     def _source(self, file: Path, name: str, naming: str) -> str:

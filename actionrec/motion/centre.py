@@ -15,7 +15,7 @@ _LEAST_SPREAD = 5.0  # frame pixels added to the spread, for when a lone spot mo
 _WEIGHT, _X, _Y, _SQUARE = range(4)  # a frame's sums: Σw, Σwx, Σwy and Σw(x² + y²)
 
 
-class Actor:
+class MotionCentre:
     """Keeps the weighted sums of track positions in each frame that an unfinished track may cross.
 
     Parameters
