@@ -1,8 +1,7 @@
 """Time small and large inputs, made from a folder of labelled clips, on one core.
 
-    python scripts/benchmark_scale.py VIDEOS [--only startup,detect,long,live,many,vectors,adl]
+    python scripts/benchmark_scale.py VIDEOS [--only detect,long,live,many,vectors,adl]
 
-startup  every command on a tiny input
 detect   `detect` on 720p H.264, full of motion and still, beside decoding alone
 long     every per-clip stage on 1 and on 10 minutes of video; a 1080p source
 live     how late `detect` reports segments that are fed to it in real time
@@ -80,28 +79,6 @@ def recognizer_of(videos: Path, work: Path) -> Path:
     if not (path := work / "recognizer.h5").exists():
         timed("train", "train", videos, "-o", path, "--work", work / "trained")
     return path
-
-
-def startup(videos: Path, clips: list[str], work: Path) -> None:
-    model, trained, one = recognizer_of(videos, work), work / "trained/fisher", work / "one"
-    show("--help", measure([*ACTIONREC, "--help"]))
-    actionrec("extract-flow", clips[0], "-o", one / "sparse", "--flow", "sparse")
-    actionrec("build-model", one / "sparse", "-o", one / "models")
-    artifact = one / "flow" / f"{Path(clips[0]).stem}.h5"
-    for name, *arguments in (
-        ("extract-flow", clips[0], "-o", one / "flow"),
-        ("build-kinematic", one / "flow", "-o", one / "kinematic"),
-        ("build-model", one / "sparse", "-o", one / "models", "--force"),
-        ("predict", model, clips[0]),
-        ("detect", model, clips[0]),
-        ("inspect", artifact),
-        ("show", artifact, "-o", one / "tracks.mp4"),
-        ("export", artifact, "--format", "idt", "-o", one / "tracks.txt"),
-    ):
-        timed(f"{name}, one clip", name, *arguments)
-    timed("evaluate", "evaluate", trained / "predictions.h5")
-    script = f"import actionrec; actionrec.load({str(model)!r}).predict({clips[0]!r})"
-    show("Python: load and predict one clip", measure([sys.executable, "-c", script]))
 
 
 def noisy_still(image, size, count: int):
@@ -276,4 +253,4 @@ def run_parts(description: str, parts: list) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, [startup, detect, long, live, many, vectors, adl])
+    run_parts(__doc__, [detect, long, live, many, vectors, adl])

@@ -202,9 +202,9 @@ def test_the_centre_remembers_earlier_frames():
         centre.begin(frame)
         centre.add(cohort, scale)
         weights = memory ** np.arange(frame, -1, -1)
-        centre = np.average(xs[: frame + 1], weights=weights)
-        spread = np.sqrt(np.average((xs[: frame + 1] - centre) ** 2, weights=weights)) + 5
-        expected = [((x - centre) / spread, 0)]
+        middle = np.average(xs[: frame + 1], weights=weights)
+        spread = np.sqrt(np.average((xs[: frame + 1] - middle) ** 2, weights=weights)) + 5
+        expected = [((x - middle) / spread, 0)]
         np.testing.assert_allclose(centre.places(cohort, scale), expected, atol=1e-4)
 
 
