@@ -152,6 +152,8 @@ def detect(
     rate
         The frames a second of pictures or arrays.
     """
+    if not isinstance(recognizer, Recognizer) or not isinstance(options, DetectOptions | None):
+        raise UsageError("give a recognizer from `load` or `train`, a video, and any DetectOptions")
     recognizer = recognizer.ready()
     live = not isinstance(video, str | PathLike | Sized)
     scorer = recognizer.scorer(options or DetectOptions(), live=live)

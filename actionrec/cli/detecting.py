@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import sys
 import tempfile
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from actionrec.stages.detect import Detection
     from actionrec.stages.workers import ExecutionOptions
     from actionrec.store.timelines import Timeline
+
+log = logging.getLogger(__name__)
 
 _SECONDS = click.FloatRange(0, 600)
 
@@ -140,7 +143,7 @@ def _follow(
     if detection.keep_features and not to_hdf5:
         raise UsageError("--features needs -o to name a .h5 file or a folder")
     if out:
-        check_output(out, 1, force=execution.force)
+        check_output(out, [video], force=execution.force)
     click.get_current_context().meta[options.RESUMABLE] = False
     scorer = model.scorer(detection.options, live=clip is None)
     detector = Detector(scorer, live=clip is None, remember=to_hdf5 or bool(report))
@@ -183,6 +186,11 @@ def _follow(
             output.finish(timeline)
         elif stopped and not (report and detector.cells):
             raise stopped
+    if seconds := round(detector.unknown_seconds()):
+        log.info(
+            "%d s of motion were too unlike the training clips to be named. --keep 1 names them",
+            seconds,
+        )
     _write_report(report, [timeline], detection)
     if isinstance(stopped, ClipError):
         finish({name if clip else video: str(stopped)})

@@ -96,8 +96,11 @@ def _print(metrics: Metrics, text: str, *, as_json: bool) -> None:
 def _result_file(path: Path) -> Path:
     """Give the file that a path means. A folder in which `run` stored one result means that."""
     stored = [path / name for name in (_PREDICTIONS, _TIMELINES) if (path / name).is_file()]
+    if not stored:  # a work folder has one for each method
+        stored = [file for name in (_PREDICTIONS, _TIMELINES) for file in path.glob(f"*/{name}")]
     if len(stored) > 1:
-        raise click.UsageError(f"{path} holds two results; give {stored[0]} or {stored[1]}")
+        choices = " or ".join(map(str, sorted(stored)))
+        raise click.UsageError(f"{path} holds several results; give {choices}")
     return stored[0] if stored else path
 
 

@@ -18,7 +18,9 @@ _VIDEO_SUFFIXES = frozenset([
     *(suffix for suffix, kind in mimetypes.types_map.items() if kind.startswith("video/")),
 ])
 # fmt: on
-_CLUTTER = (".", "__MACOSX", "@eaDir")  # hidden names, and what archivers and file servers add
+REPORT_MEDIA = "actionrec-media"  # the folder in which a report keeps its videos and posters
+# Hidden names, and what archivers, file servers and our own reports add
+_CLUTTER = (".", "__MACOSX", "@eaDir", REPORT_MEDIA)
 
 
 def is_clutter(name: str) -> bool:

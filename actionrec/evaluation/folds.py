@@ -117,7 +117,7 @@ def _with_labels(clips: Sequence[Clip]) -> Array:
     if len({clip.label for clip in clips} - {""}) < 2:
         raise ActionrecError(
             "learning needs clips of two or more labels: put them in <label>/ folders, "
-            "list them with a label column, or give --label REGEX"
+            "fill in a list's label column, or give --label REGEX"
         )
     if unlabelled := [clip.id for clip in clips if not clip.label]:
         log.warning(

@@ -13,6 +13,7 @@ _HALVINGS = 2  # of a frame, so that a cell is the mean of 4x4 pixels and most n
 # because of compression.
 _LIGHT_SHARES = (-0.5, 4.0)
 _RECENT_FRAMES = 4  # that moved, and that a cut must stand out from
+_REST_FRAMES = 8  # still ones in a row, after which the motion before them no longer counts
 _LEAST_CHANGE = 0.3  # grey levels added to theirs, so that slight motion after a rest is no cut
 
 
@@ -24,8 +25,8 @@ class StillGate:
     tolerance
         Grey levels by which a cell may change in a still frame. With 0, no frame is still.
     cut
-        A frame that changes this many times as much as any of the last few that moved is a cut.
-        With 0, none is.
+        A frame that changes this many times as much as any of the last few that moved is a cut,
+        and so is any large change after a rest. With 0, none is.
 
     Attributes
     ----------
@@ -37,6 +38,7 @@ class StillGate:
         self._tolerance, self._cut = tolerance, cut
         self._cells: Array | None = None
         self._recent: deque[float] = deque(maxlen=_RECENT_FRAMES)
+        self._still_frames = 0  # in a row, up to now
         self.is_cut = False
 
     def is_still(self, grey: Array) -> bool:
@@ -53,10 +55,17 @@ class StillGate:
         is_still = low - self._tolerance <= least and most <= high + self._tolerance
         self.is_cut = False
         if self._cut and not is_still:
-            amount = float(np.abs(change - np.float32(light)).mean())
-            self.is_cut = amount > self._cut * (max(self._recent, default=amount) + _LEAST_CHANGE)
-            self._recent.append(amount)
+            self.is_cut = self._stands_out(float(np.abs(change - np.float32(light)).mean()))
+        self._still_frames = self._still_frames + 1 if is_still else 0
         return is_still and self._tolerance > 0
+
+    def _stands_out(self, amount: float) -> bool:
+        """Take in a moving frame's mean change in grey levels, and say if it is that of a cut."""
+        if self._still_frames >= _REST_FRAMES:
+            self._recent.extend([0.0] * _RECENT_FRAMES)
+        usual = max(self._recent, default=amount)
+        self._recent.append(amount)
+        return amount > self._cut * (usual + _LEAST_CHANGE)
 
 
 def _cell_means(grey: Array) -> Array:

@@ -64,7 +64,7 @@ def _check_regions(boxes: Boxes, frame: Frame) -> None:
         if (box[:2] + box[2:] > (width + 1, height + 1)).any():
             raise ClipError(
                 f"the region '{name}' does not lie within its {width}x{height} frames; "
-                "give --region"
+                "give --region its left, top, width and height"
             )
 
 

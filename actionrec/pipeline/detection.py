@@ -1,6 +1,7 @@
 """detect: a timeline of labelled segments, each given out as soon as it is certain."""
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -15,6 +16,7 @@ from actionrec.pipeline.samples import as_box
 from actionrec.pipeline.scorers import Scorer
 from actionrec.pipeline.windows import Window
 from actionrec.store.timelines import Timeline
+from actionrec.timelines import intervals
 from actionrec.timelines.segmenter import Scores, Segment, Segmenter
 from actionrec.timelines.tiers import Tiers
 
@@ -58,6 +60,7 @@ class Detector:
         self._lanes: dict[str, _Lane] = {}
         self._boxes: list[BoxTable] = []
         self._found: list[Segment] = []
+        self._unknown: dict[str, list[tuple[float, float]]] = defaultdict(list)  # cells, by actor
         self.scores: list[Scores] = []
         self.cells = 0  # observed so far
 
@@ -71,6 +74,8 @@ class Detector:
         """Take in one cell, and give the segments that have now ended and are certain."""
         who = observation.who
         self.cells += 1
+        if self._scorer.is_unknown(observation.values):
+            self._unknown[who].append((observation.start, observation.end))
         if self._remember and observation.boxes:
             boxes = {number: (number, who, box.tolist()) for number, box in observation.boxes}
             times = np.linspace(observation.start, observation.end, len(boxes), endpoint=False)
@@ -90,6 +95,18 @@ class Detector:
         found = [segment for lane in lanes.values() for segment in lane.close()]
         self._found += found
         return found
+
+    def unknown_seconds(self) -> float:
+        """Give the time that is "none" although it has motion, since that is like no class."""
+        seconds = 0.0
+        for who, cells in self._unknown.items():
+            unnamed = [each for each in self._found if (each.who, each.label) == (who, NONE)]
+            shared = intervals.intersection(
+                intervals.union(np.array(cells)),
+                intervals.union(intervals.of_bouts(unnamed, np.inf)),
+            )
+            seconds += float(intervals.lengths(shared).sum())
+        return seconds
 
     def timeline(self, video: str) -> Timeline:
         """Gather all that has been found into the timeline of this video."""

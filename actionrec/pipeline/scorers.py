@@ -78,6 +78,9 @@ class Scorer(Protocol):
     def observe(self, window: Window) -> tuple[Array, Features]:
         """Give a short vector with all that `scores` needs of a cell, and the cell's features."""
 
+    def is_unknown(self, observed: Array) -> bool:
+        """Whether the vector that `observe` gave shows motion that is like none of the classes."""
+
     def scores(self, times: Array, observed: Array, *, ended: bool) -> Scores:
         """Score consecutive cells.
 
@@ -173,6 +176,9 @@ class ClipScorer:
             probabilities = probabilities * known
         return np.r_[probabilities, calibration.is_known(known, self.options.keep)], described
 
+    def is_unknown(self, observed: Array) -> bool:
+        return bool(observed.any() and not observed[-1])
+
     def scores(self, times: Array, observed: Array, *, ended: bool) -> Scores:
         is_known, threshold = observed[:, -1] > 0, self.options.threshold
         is_unknown = run_lengths(~is_known & observed.any(axis=1)) >= self._long_unknown_cells
@@ -251,6 +257,9 @@ class TimelineScorer:
     def observe(self, window: Window) -> tuple[Array, Features]:
         described = cell_features(window, self.features)
         return self.model.reduce(described)[0], described
+
+    def is_unknown(self, observed: Array) -> bool:
+        return False
 
     def scores(self, times: Array, observed: Array, *, ended: bool) -> Scores:
         return self.model.scores(times, observed, ended=ended)

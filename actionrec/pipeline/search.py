@@ -149,7 +149,7 @@ class Catalogue:
         for best in map(int, np.argsort(-scores, kind="stable")):
             if not top:
                 return
-            if taken[best]:
+            if taken[best] or not scores[best]:  # exactly 0 is a moment with nothing in it
                 continue
             first = last = best
             least = _PLATEAU * scores[best]

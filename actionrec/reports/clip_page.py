@@ -211,7 +211,7 @@ def _changed_settings(settings: Mapping[str, object]) -> Table:
         for key, value in settings.items()
         if key in ("preset", "method") or differs(key, value)
     }
-    return _settings_table("Settings that differ from the defaults", changed)
+    return _settings_table("The method, the preset and any settings that were changed", changed)
 
 
 def _settings_table(title: str, flat: Mapping[str, object]) -> Table:

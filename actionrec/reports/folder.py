@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from actionrec.datasets.media import REPORT_MEDIA
 from actionrec.errors import ActionrecError
 from actionrec.store.atomic import is_temporary, new_file
 from actionrec.text import legible, write_rows
@@ -15,7 +16,6 @@ from actionrec.text import legible, write_rows
 log = logging.getLogger(__name__)
 
 PAGE = "index.html"
-MEDIA = "actionrec-media"  # the folder of videos, posters and data, each named by its fingerprint
 
 _MEDIA_NAME = re.compile(r"[0-9a-f]{32}(-[0-9]+)?\.(mp4|jpg|js)")
 # Every page begins with this mark, and then lists the files that were written beside it.
@@ -74,7 +74,7 @@ class ReportRequest:
             with new_file(self.folder / name, force=True) as path:
                 path.write_bytes(content)
         used = {self.folder / name for name in media}
-        for path in (self.folder / MEDIA).glob("*"):
+        for path in (self.folder / REPORT_MEDIA).glob("*"):
             if path not in used and (_MEDIA_NAME.fullmatch(path.name) or is_temporary(path)):
                 path.unlink(missing_ok=True)
         log.info("report: open %s", self.folder / PAGE)

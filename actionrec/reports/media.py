@@ -9,10 +9,11 @@ from pathlib import Path
 
 from PIL import Image
 
+from actionrec.datasets.media import REPORT_MEDIA
 from actionrec.errors import ClipError, NoFrames, some_of
 from actionrec.evaluation.timelines import found_under
 from actionrec.progress import progress
-from actionrec.reports.folder import MEDIA, ReportRequest
+from actionrec.reports.folder import ReportRequest
 from actionrec.stages.workers import WORKER_DIED, ExecutionOptions, in_workers
 from actionrec.store.artifact import fingerprint
 from actionrec.store.atomic import publishing
@@ -107,7 +108,7 @@ def _jobs(
             continue
         version = source.stat().st_size, source.stat().st_mtime_ns
         made_from = fingerprint(_VERSION, use, ascii((str(source), span)), version, picture_rate)
-        out = request.folder.absolute() / MEDIA / f"{made_from}.mp4"
+        out = request.folder.absolute() / REPORT_MEDIA / f"{made_from}.mp4"
         jobs.append(_Job(source, span, picture_rate, out))
     return jobs
 
@@ -129,7 +130,7 @@ def _outcomes(
     outcomes, troubled = [], {}
     for (source, _), job in zip(wanted, jobs, strict=True):
         problem = problems.get(job.out, "") if job else _NOT_FOUND
-        video = f"{MEDIA}/{job.out.name}" if job and job.out.exists() else ""
+        video = f"{REPORT_MEDIA}/{job.out.name}" if job and job.out.exists() else ""
         outcomes.append(Media(video, problem))
         if problem:
             troubled[source] = f"{source or 'an unnamed source'} ({problem})"

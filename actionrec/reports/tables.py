@@ -106,7 +106,9 @@ def training_summary(training: "Training") -> str:
     low, high = training.interval
     how = "accuracy on one held-out split" if training.folds == 1 else "cross-validated accuracy"
     grouped = f", grouped {training.grouping}" if training.grouping else ""
-    return f"{how} {training.accuracy:.1%} (95% interval {low:.1%} to {high:.1%}){grouped}"
+    says_nothing = (low, high) == (0, 1)  # as when one recording was tested
+    interval = "" if says_nothing else f" (95% interval {low:.1%} to {high:.1%})"
+    return f"{how} {training.accuracy:.1%}{interval}{grouped}"
 
 
 def tables(metrics: Metrics) -> Iterator[Table]:

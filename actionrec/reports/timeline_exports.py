@@ -57,7 +57,7 @@ def export_timelines(
         }
         return export_files(files, out, force=force)
     if suffix in ONE_VIDEO_SUFFIXES:
-        check_output(out.with_suffix(suffix), len(timelines), force=True)
+        check_output(out.with_suffix(suffix), [each.video for each in timelines], force=True)
     with new_file(out, force=force) as path:
         _write(suffix, timelines, path)
     return {}

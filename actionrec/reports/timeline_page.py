@@ -11,13 +11,14 @@ import numpy as np
 
 from actionrec.arrays import Array
 from actionrec.datasets.annotations import Bout
+from actionrec.datasets.media import REPORT_MEDIA
 from actionrec.errors import ClipError
 from actionrec.evaluation.clips import Metrics
 from actionrec.evaluation.comparison import short_names
 from actionrec.evaluation.segments import disagreements, recording_accuracy
 from actionrec.labels import is_none
 from actionrec.reports import plots
-from actionrec.reports.folder import MEDIA, ReportRequest, csv_bytes
+from actionrec.reports.folder import ReportRequest, csv_bytes
 from actionrec.reports.media import Media, recording_media, source_of
 from actionrec.reports.tables import comparison_table, counted, timeline_summary, timeline_tables
 from actionrec.reports.timeline_exports import bout_csv_rows, bout_rows
@@ -99,17 +100,19 @@ def write_timeline_report(
 
 def _summary(timelines: Sequence[Timeline]) -> list[str]:
     bouts = sum(not is_none(bout.label) for each in timelines for bout in each.segments)
-    count, minutes = len(timelines), sum(each.seconds for each in timelines) / 60
+    count, seconds = len(timelines), sum(each.seconds for each in timelines)
     return [
         f"{counted(bouts, 'bout')} in {counted(count, 'recording')}",
-        f"{minutes:,.1f} minutes of video",
+        f"{seconds:.0f} seconds of video"
+        if seconds < 60
+        else f"{seconds / 60:,.1f} minutes of video",
     ]
 
 
 def _write_script(folder: Path, data: dict[str, Any]) -> str:
     """Store a recording's data under its fingerprint, and give its path from the page."""
     text = json.dumps(data, separators=(",", ":"), allow_nan=False)
-    name = f"{MEDIA}/{fingerprint(text)}.js"
+    name = f"{REPORT_MEDIA}/{fingerprint(text)}.js"
     if not (folder / name).exists():
         with publishing(folder / name) as path:
             path.write_text(f"document.currentScript.recording = {text};\n", encoding="ascii")

@@ -102,7 +102,8 @@ def detect_into_file(
     is replaced only if it is as such a run left it, so that corrections in it are never lost.
     """
     parts = out.with_name(f".{out.name}.parts")
-    check_output(out, len(dataset.clips), force=execution.force or _is_as_written(out, parts))
+    sources = [clip.source for clip in dataset.clips]
+    check_output(out, sources, force=execution.force or _is_as_written(out, parts))
     guarded = out if out.exists() else None
     index = _plan(detection, dataset, parts, execution, guarded)
     written = None

@@ -28,6 +28,7 @@ from actionrec.store.predictions import Predictions
 
 log = logging.getLogger(__name__)
 
+_RANGES_OF_A_RECORDING = 3  # clips from each video, on average, that suggest annotations
 _EVERY_CLIP = SettingOverrides({"data.protocol": "all"})
 
 
@@ -88,6 +89,8 @@ def _describe(
 ) -> _Described:
     """Decode each clip once. Its rows are stored if asked for, or if a codebook needs them."""
     settings = pinned(settings)
+    if len({clip.source for clip in dataset.clips}) * _RANGES_OF_A_RECORDING <= len(dataset.clips):
+        log.info("Each range is taken as a clip. To find them in the recordings, give --timeline")
     method = feature_types(settings)[0]
     created = [kind.create(settings) for kind in feature_types(settings)]
     ready = {folder / feature.folder: feature for feature in created if feature}

@@ -15,30 +15,35 @@ from actionrec.datasets.annotations import (
     write_annotations,
 )
 from actionrec.datasets.clips import Clip
-from actionrec.errors import UsageError, some_of
+from actionrec.errors import ActionrecError, UsageError, some_of
 from actionrec.settings.schema import Settings
 from actionrec.store import kinds
 from actionrec.store.artifact import Header, Writer, status, writing
 from actionrec.store.atomic import new_file, refuse_existing, sweep
-from actionrec.store.timelines import Timeline, write_timelines
+from actionrec.store.timelines import Timeline, read_timelines, write_timelines
 
 SUFFIXES = (*WRITTEN_SUFFIXES, ".h5")
 
 
-def check_output(out: Path, videos: int, *, force: bool) -> None:
-    """Refuse, before any work, a file that could not be written."""
+def check_output(out: Path, videos: Sequence[str], *, force: bool) -> None:
+    """Refuse, before any work, a file that these videos' timelines cannot or must not replace."""
     suffix = out.suffix.lower()
     if suffix not in SUFFIXES:
         raise UsageError(f"{out}: timelines are written to a folder, or as {some_of(SUFFIXES)}")
-    if videos > 1 and suffix in ONE_VIDEO_SUFFIXES:
+    if len(videos) > 1 and suffix in ONE_VIDEO_SUFFIXES:
         raise UsageError(
             f"{out}: a {suffix} file is about one video. Give -o a folder, and then run "
             f"`export FOLDER --format {suffix[1:]}`"
         )
-    if suffix == ".h5":
-        status(out, Header(kinds.TIMELINE, ""))
-    else:
+    if suffix != ".h5":
         refuse_existing(out, force=force)
+    elif status(out, Header(kinds.TIMELINE, "")).state == "stale" and not force:
+        held = {timeline.video for timeline in read_timelines(out)}
+        if others := sorted(held.difference(videos)):
+            raise ActionrecError(
+                f"{out} holds the timelines of other videos ({some_of(others, 3)}). "
+                "Choose another output, or give --force"
+            )
     out.parent.mkdir(parents=True, exist_ok=True)
 
 

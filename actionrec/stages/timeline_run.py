@@ -17,6 +17,7 @@ from actionrec.evaluation.folds import Folds, make_folds
 from actionrec.evaluation.grouping import group_clips
 from actionrec.evaluation.timelines import TimelineResult, read_result, write_result
 from actionrec.features import pinned
+from actionrec.labels import is_none
 from actionrec.pipeline.detection import Detector, Observation
 from actionrec.pipeline.lanes import Lane, annotate
 from actionrec.pipeline.recognizer import Recognizer, Training
@@ -206,6 +207,11 @@ def _cross_validate(
     tasks = [(train, test) for train, test in tasks if test]
     if not tasks or not all(train for train, _ in tasks):
         raise ActionrecError(f"too few recordings can be read; failed: {some_of(study.failures)}")
+    for name, (train, test) in zip(names, tasks, strict=True):
+        if unseen := sorted(_labels(test) - _labels(train)):
+            log.warning(
+                "%s has no training bout of %s, so it is missed there", name, some_of(unseen)
+            )
     cells = 1 + sum(len(lane.rows) for each in study.described.values() for lane, _ in each.lanes)
     execution = replace(execution, jobs=max(min(execution.cores, _CELLS_IN_MEMORY // cells), 1))
     results = in_workers(partial(_test_fold, index.settings), tasks, execution, _out_of_memory)
@@ -222,6 +228,10 @@ def _cross_validate(
     write_result(out, header, result)
     log.info("learn: computed")
     return result
+
+
+def _labels(recordings: Sequence[_Described]) -> set[str]:
+    return {bout.label for each in recordings for bout in each.bouts if not is_none(bout.label)}
 
 
 def _out_of_memory(task: object) -> tuple[str, list[Timeline]]:

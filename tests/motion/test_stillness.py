@@ -71,10 +71,11 @@ def test_a_change_of_light_is_no_motion(changing_light, method, preset):
 def test_motion_after_a_long_rest_gives_the_tracks_that_it_gives_alone():
     action = moving_patch("right", speed=3, frames=12)
     first = action + [action[-1]] * 40
-    tracks, alone = rows_of(first + action[::-1][1:]), rows_of(action[::-1])
+    back = action[::-1][1:]  # whose first step is so abrupt that it is taken for a cut
+    tracks, alone = rows_of(first + back), rows_of(back)
     later = tracks[tracks.frame >= len(first)]
     assert len(alone) > 20
-    expected = alone.columns() | {"frame": alone.frame + len(first) - 1}
+    expected = alone.columns() | {"frame": alone.frame + len(first)}
     np.testing.assert_equal(later.columns(), expected)
 
 
@@ -108,3 +109,9 @@ def test_no_track_crosses_a_cut():
     np.testing.assert_equal(tracks[tracks.frame >= len(first)].columns(), expected)
     unaware = rows_of(first + second, **{"dense.cut": 0})
     assert np.any((unaware.frame >= len(first)) & (unaware.frame - unaware.span < len(first)))
+
+
+def test_cuts_between_frozen_scenes_are_no_motion():
+    frames = [texture(96, 112, seed) for seed in range(4) for _ in range(12)]
+    assert len(rows_of(frames)) == 0
+    assert len(rows_of(frames, **{"dense.cut": 0})) > 20

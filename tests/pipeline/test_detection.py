@@ -173,3 +173,21 @@ def test_ranges_are_scored_only_where_they_were_looked_at(recognizer, frames, tm
     cli("detect", recognizer, tmp_path / "ranges.csv", "-o", tmp_path / "t.h5")
     metrics = cli_json("evaluate", tmp_path / "t.h5", "--truth", tmp_path / "truth.csv")
     assert (metrics["recordings"], metrics["f1"]["0.5"]) == (1, 1)
+
+
+def test_one_video_does_not_replace_the_timelines_of_others(recognizer, videos, tmp_path):
+    first, second, third = sorted(videos.glob("left/*"))[:3]
+    out = tmp_path / "t.h5"
+    cli("detect", recognizer, first, second, "-o", out)
+    kept = out.read_bytes()
+    assert "other videos" in cli("detect", recognizer, third, "-o", out, status=1).stderr
+    assert out.read_bytes() == kept
+    cli("detect", recognizer, third, "-o", out, "--force")
+    cli("detect", recognizer, third, "-o", out)  # the same video again
+    assert "other videos" in cli("detect", recognizer, first, second, "-o", out, status=1).stderr
+
+
+def test_detect_says_how_much_motion_it_did_not_know(recognizer, frames, tmp_path):
+    video = write_clip(tmp_path / "long.mp4", frames)
+    assert "4 s of motion were too unlike" in cli("detect", recognizer, video, "--keep", 0).stderr
+    assert "unlike" not in cli("detect", recognizer, video, "--keep", 1).stderr

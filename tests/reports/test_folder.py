@@ -10,11 +10,12 @@ import numpy as np
 import pytest
 
 from actionrec.datasets.annotations import Bout
+from actionrec.datasets.media import REPORT_MEDIA
 from actionrec.evaluation.doubts import doubtful_labels, held_out_probabilities
 from actionrec.features.base import Channel
 from actionrec.pipeline import neighbours
 from actionrec.reports import clip_page, media
-from actionrec.reports.folder import MEDIA, ReportRequest
+from actionrec.reports.folder import ReportRequest
 from actionrec.stages.neighbours import nearest_training_clips
 from actionrec.store.predictions import read_predictions, write_predictions
 from actionrec.store.timelines import Timeline
@@ -60,7 +61,7 @@ def test_a_report_replaces_only_a_report(tmp_path):
     (report / "bouts.csv").rename(report / "mine.csv")
     cli("evaluate", timelines, "--report", report)
     assert {path.name for path in report.iterdir()} == (
-        {"index.html", "bouts.csv", "timelines.png", "mine.csv", MEDIA}
+        {"index.html", "bouts.csv", "timelines.png", "mine.csv", REPORT_MEDIA}
     )
     (report / "index.html").write_text("mine")
     before = stamps(report)
@@ -85,13 +86,15 @@ def test_a_rerun_makes_only_what_is_missing_and_less_video_can_be_asked_for(
     assert column(report / "doubts.csv", "clip") == ["down/p0_left"]
     lost = sorted(report.glob("*/*.jpg"))[0]
     lost.unlink()
-    (report / MEDIA / "mine.mp4").touch()
-    before = stamps(report / MEDIA)
+    (report / REPORT_MEDIA / "mine.mp4").touch()
+    before = stamps(report / REPORT_MEDIA)
     command = "evaluate", mislabelled / "work/fisher", "--report", report
     monkeypatch.setattr(clip_page, "_RIGHT_VIDEOS", 3)
     monkeypatch.setattr(clip_page, "_plots", lambda metrics: {})
     cli(*command, "--report-video", "all")
-    assert [name for name in rewritten(before, report / MEDIA) if lost.stem not in name] == []
+    assert [
+        name for name in rewritten(before, report / REPORT_MEDIA) if lost.stem not in name
+    ] == []
     assert lost.exists()
 
     cli(*command)
@@ -102,7 +105,7 @@ def test_a_rerun_makes_only_what_is_missing_and_less_video_can_be_asked_for(
     assert nearest < with_video
     assert len(list(report.glob("*/*.jpg"))) == len(with_video) < 12
     cli(*command, "--report-video", "none")
-    assert list(stamps(report / MEDIA)) == ["mine.mp4"]
+    assert list(stamps(report / REPORT_MEDIA)) == ["mine.mp4"]
 
 
 def test_moved_videos_and_work_are_found(own_videos, tmp_path, monkeypatch):

@@ -100,3 +100,10 @@ def test_a_stopped_export_goes_on(work, tmp_path, monkeypatch):
     assert (len(before), len(stamps(tmp_path))) == (3, 9)
     assert before.items() < stamps(tmp_path).items()
     assert "--force" in cli(*arguments, status=1).stderr
+
+
+def test_a_report_among_the_videos_is_no_class(own_videos):
+    command = "run", own_videos, "-o", own_videos / "work", "--method", "templates"
+    first = cli_json(*command, "--report", own_videos / "report")
+    assert any((own_videos / "report").glob("*/*.mp4"))
+    assert cli_json(*command) == first

@@ -7,7 +7,6 @@ const { classes, clips, tests } = data;
 const everyTest = tests.clip.map((_, test) => test);
 const isAnswered = (test) => tests.predicted[test] < classes.length;
 const isMistake = (test) => isAnswered(test) && tests.predicted[test] !== tests.truth[test];
-const margin = (test) => tests.probability[test] - tests.ownProbability[test];
 
 /** A poster that becomes its video when it is clicked. No video is fetched before that. */
 function thumbnail(clip) {
@@ -71,7 +70,7 @@ function showTests(title, chosen, button) {
 }
 
 function surestFirst(chosen) {
-  return chosen.sort((a, b) => margin(b) - margin(a));
+  return chosen.sort((a, b) => tests.probability[b] - tests.probability[a]);
 }
 
 function showCell(button) {
