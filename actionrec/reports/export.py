@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -197,8 +197,15 @@ def _idt_lines(file: Reader) -> Iterator[str]:
         length = np.linalg.norm(np.diff(points, axis=1), axis=2).sum(axis=1)
         relative = np.column_stack([mean / size, (tracks.frame - tracks.span / 2) / len(numbers)])
         summary = [numbers[tracks.frame], mean, points.std(axis=1), length, tracks.scale]
-        described = [histograms.dequantise(piece[name]) for name in histograms.NAMES]
-        rows = np.column_stack([*summary, np.clip(relative, 0, 0.999), shape, *described])
-        line = "%d\t" + "%.6f\t" * (9 + shape.shape[1])
-        line += "%.7f\t" * sum(array.shape[1] for array in described) + "\n"
-        yield from (line % tuple(row) for row in rows.tolist())
+        rows = np.column_stack([*summary, np.clip(relative, 0, 0.999), shape])
+        start = "%d\t" + "%.6f\t" * (9 + shape.shape[1])
+        stored = np.hstack([piece[name] for name in histograms.NAMES])
+        for row, texts in zip(rows.tolist(), _histogram_texts(stored.dtype)[stored], strict=True):
+            yield start % tuple(row) + texts.tobytes().decode() + "\n"
+
+
+@cache
+def _histogram_texts(kind: np.dtype) -> Array:
+    """Write each value that a histogram can store, once. All are equally long, from 0 to 1."""
+    values = histograms.dequantise(np.arange(np.iinfo(kind).max + 1, dtype=kind))
+    return np.array([b"%.7f\t" % value for value in values.tolist()])
