@@ -35,6 +35,7 @@ from actionrec.store.artifact import writing
 from actionrec.video.frames import read_frames
 
 RATE = 25
+REPEATS = 5  # of a pair of commands, of which that with the median ratio is shown
 SENSOR_NOISE = 2.0  # grey levels
 DECODE = "import av, sys; v = av.open(sys.argv[1]); v.streams.video[0].thread_count = 1\n"
 DECODE += "for _ in v.decode(video=0): pass"
@@ -97,8 +98,14 @@ def detect(videos: Path, clips: list[str], work: Path) -> None:
     ):
         frames = list(frames)
         encode(str(video), frames, size, repeats=minutes * 60 * RATE // len(frames))
-        decoding = measure([sys.executable, "-c", DECODE, video])
-        cost = actionrec("detect", model, video, "-j", 1)
+        pairs = [
+            (
+                measure([sys.executable, "-c", DECODE, video]),
+                actionrec("detect", model, video, "-j", 1),
+            )
+            for _ in range(REPEATS)
+        ]
+        decoding, cost = sorted(pairs, key=lambda pair: pair[1].cpu / pair[0].cpu)[REPEATS // 2]
         show(f"decoding alone, {minutes} min of {name} 720p", decoding)
         ratios = f"{minutes * 60 / cost.cpu:.0f} times real time, {cost.cpu / decoding.cpu:.2f}"
         show(f"detect on it: {ratios} times the decoding", cost)
