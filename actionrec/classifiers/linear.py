@@ -198,7 +198,7 @@ class _Solver:
         gauges = {}
         for name, factor in factors.items():
             scale = _DOUBT * sum(factors.values()) / max(factor, 1e-9)
-            mean = self._table.read(name, rows, slice(1))[0].mean(axis=0)
+            mean = _first_parts(self._table, rows, name).mean(axis=0)
             gauges[name] = scale * np.r_[1, mean @ model.weights[name][0]]
         return gauges
 

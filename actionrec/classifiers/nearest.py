@@ -207,11 +207,8 @@ class _Search:
         """
         if len(self.views) == 1:
             return np.zeros_like(self._right)
-        labels, groups, templates = (
-            self._examples.labels,
-            self._examples.groups,
-            self._template_rows,
-        )
+        labels, groups = self._examples.labels, self._examples.groups
+        templates = self._template_rows
         is_apart = groups[rows, None] != groups[templates]
         is_own = labels[rows, None] == labels[templates]
         usable = self._train[:, templates]

@@ -49,8 +49,8 @@ def _on_a_long_stack(function: Callable[[], Any]) -> Any:
     return function()
 
 
-# Python keeps its frames in chunks of 16 kB, and before 3.13 it maps and unmaps one for every call
-# that crosses the end of a chunk (python/cpython#142183), which can cost a short command a fifth
+# Python keeps its frames in chunks of 16 kB, and older releases map and unmap one for every call
+# that crosses the end of a chunk (python/cpython#142183), which can cost a short command a sixth
 # of its time. A frame this large gets a chunk of 1 MB, whose other half holds all deeper calls.
 _on_a_long_stack.__code__ = _on_a_long_stack.__code__.replace(co_stacksize=1 << 16)
 

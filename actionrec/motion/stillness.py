@@ -30,6 +30,8 @@ class StillGate:
 
     Attributes
     ----------
+    still_frames
+        How many frames in a row, up to the latest, changed by no more than the tolerance.
     is_cut
         Whether the latest frame begins another scene.
     """
@@ -38,7 +40,7 @@ class StillGate:
         self._tolerance, self._cut = tolerance, cut
         self._cells: Array | None = None
         self._recent: deque[float] = deque(maxlen=_RECENT_FRAMES)
-        self._still_frames = 0  # in a row, up to now
+        self.still_frames = 0
         self.is_cut = False
 
     def is_still(self, grey: Array) -> bool:
@@ -56,12 +58,12 @@ class StillGate:
         self.is_cut = False
         if self._cut and not is_still:
             self.is_cut = self._stands_out(float(np.abs(change - np.float32(light)).mean()))
-        self._still_frames = self._still_frames + 1 if is_still else 0
+        self.still_frames = self.still_frames + 1 if is_still else 0
         return is_still and self._tolerance > 0
 
     def _stands_out(self, amount: float) -> bool:
         """Take in a moving frame's mean change in grey levels, and say if it is that of a cut."""
-        if self._still_frames >= _REST_FRAMES:
+        if self.still_frames >= _REST_FRAMES:
             self._recent.extend([0.0] * _RECENT_FRAMES)
         usual = max(self._recent, default=amount)
         self._recent.append(amount)

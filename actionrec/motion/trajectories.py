@@ -166,10 +166,8 @@ class DenseExtractor:
             _Level(self._pyramid, s, self._centre, settings) for s in self._pyramid.scales
         ]
         self._gate = StillGate(settings.still_change, settings.cut)
-        self._within: Array | None = None
         self._frame = 0
         self._followed = 0  # frames since the tracking began, or began again after a rest
-        self._still_frames = 0  # in a row, up to now
         self._resting: Array | None = None  # the last frame, while nothing is being followed
         self.lag = 3 * settings.track_length // 2
         self._done: list[_Kept] = []
@@ -186,12 +184,12 @@ class DenseExtractor:
         `boxes` are (n, 4) people, to be left out of the estimate of the camera's motion. Tracks
         start only in the box `within`, if it is given.
         """
-        self._within = within
-        self._still_frames = self._still_frames + 1 if self._gate.is_still(grey) else 0
-        is_still_resting = self._still_frames > 0 and self._resting is not None
+        still = self._gate.is_still(grey)
+        is_still_resting = still and self._resting is not None
+        has_settled = still and self._gate.still_frames == self._settings.track_length
         if self._frame == 0 or is_still_resting:
             self._resting = grey
-        elif self._gate.is_cut or self._still_frames == self._settings.track_length:
+        elif self._gate.is_cut or has_settled:
             # No track can go on, or none has motion left in it.
             self.finish()
             self._resting = grey
@@ -200,20 +198,22 @@ class DenseExtractor:
                 self._pyramid.restart()
                 self._centre.forget()
                 self._followed = 0
-                self._follow(self._frame - 1, self._resting, None)
+                self._follow(self._frame - 1, self._resting, None, within, still=False)
                 self._resting = None
-            self._follow(self._frame, grey, boxes)
+            self._follow(self._frame, grey, boxes, within, still=still)
         self._frame += 1
 
-    def _follow(self, frame: int, grey: Array, boxes: Array | None) -> None:
+    def _follow(
+        self, frame: int, grey: Array, boxes: Array | None, within: Array | None, *, still: bool
+    ) -> None:
         images = self._pyramid.images(grey)
-        flows = self._pyramid.flows(grey, boxes, still=self._still_frames > 0)
+        flows = self._pyramid.flows(grey, boxes, still=still)
         start = self._followed % self._settings.start_every == 0
         self._followed += 1
         self._centre.begin(frame)
         done: list[_Kept] = []
         for level, image, flow in zip_longest(self._levels, images, flows):
-            done += level.feed(frame, image, flow, start, self._within)
+            done += level.feed(frame, image, flow, start, within)
         self._complete(done)
 
     def finish(self) -> None:

@@ -27,9 +27,7 @@ def view_size(length: int) -> tuple[int, int]:
 
 def region_view(frame: Frame, box: Array, video: Video) -> Frame:
     """Cut a (left, top, width, height) region out as a frame of its own, at a working size."""
-    side = box[2:].min()
-    working_side = max(min(side, video.max_size or side), video.min_size)
-    return _view(frame, box, working_side / side)
+    return _view(frame, box, video.zoom_for(box[2:].min()))
 
 
 def _view(frame: Frame, box: Array, zoom: float) -> Frame:

@@ -60,7 +60,8 @@ class Detector:
         self._lanes: dict[str, _Lane] = {}
         self._boxes: list[BoxTable] = []
         self._found: list[Segment] = []
-        self._unknown: dict[str, list[tuple[float, float]]] = defaultdict(list)  # cells, by actor
+        # Each actor's runs of unknown cells, which are far fewer than an endless stream's cells
+        self._unknown: dict[str, list[tuple[float, float]]] = defaultdict(list)
         self.scores: list[Scores] = []
         self.cells = 0  # observed so far
 
@@ -75,7 +76,9 @@ class Detector:
         who = observation.who
         self.cells += 1
         if self._scorer.is_unknown(observation.values):
-            self._unknown[who].append((observation.start, observation.end))
+            runs = self._unknown[who]
+            goes_on = runs and runs[-1][1] == observation.start
+            runs.append((runs.pop()[0] if goes_on else observation.start, observation.end))
         if self._remember and observation.boxes:
             boxes = {number: (number, who, box.tolist()) for number, box in observation.boxes}
             times = np.linspace(observation.start, observation.end, len(boxes), endpoint=False)
@@ -99,10 +102,10 @@ class Detector:
     def unknown_seconds(self) -> float:
         """Give the time that is "none" although it has motion, since that is like no class."""
         seconds = 0.0
-        for who, cells in self._unknown.items():
+        for who, runs in self._unknown.items():
             unnamed = [each for each in self._found if (each.who, each.label) == (who, NONE)]
             shared = intervals.intersection(
-                intervals.union(np.array(cells)),
+                intervals.union(np.array(runs)),
                 intervals.union(intervals.of_bouts(unnamed, np.inf)),
             )
             seconds += float(intervals.lengths(shared).sum())

@@ -136,10 +136,8 @@ class ClipScorer:
         ahead = round(_or_default(self.options.lookahead, default) / cell)
         ahead = min(ahead, (length - 1) // 2)
         fading = length - 2 * ahead - 1
-        weights = [_PAST_WEIGHT * (n + 1) / fading for n in range(fading)] + [1.0] * (
-            length - fading
-        )
-        return WindowShape(cell, weights, ahead)
+        past = [_PAST_WEIGHT * (n + 1) / fading for n in range(fading)]
+        return WindowShape(cell, past + [1.0] * (length - fading), ahead)
 
     @cached_property
     def _actions(self) -> Array:
@@ -177,16 +175,21 @@ class ClipScorer:
         return np.r_[probabilities, calibration.is_known(known, self.options.keep)], described
 
     def is_unknown(self, observed: Array) -> bool:
-        return bool(observed.any() and not observed[-1])
+        return bool(_unknown_motion(observed))
 
     def scores(self, times: Array, observed: Array, *, ended: bool) -> Scores:
         is_known, threshold = observed[:, -1] > 0, self.options.threshold
-        is_unknown = run_lengths(~is_known & observed.any(axis=1)) >= self._long_unknown_cells
+        is_unknown = run_lengths(_unknown_motion(observed)) >= self._long_unknown_cells
         actions = observed[:, :-1][:, self._actions] * ~is_unknown[:, None]
         none = np.maximum(1 - actions.sum(axis=1), _or_default(threshold, _CLIP_THRESHOLD))
         evidence = np.log(np.column_stack([actions, none]) + _LEAST_PROBABILITY)
         probabilities = np.column_stack([actions, 1 - actions.max(axis=1)])
         return Scores(times, evidence, probabilities, is_known=is_known)
+
+
+def _unknown_motion(observed: Array) -> Array:
+    """Mark the vectors of `ClipScorer.observe`, along the last axis, that are like no class."""
+    return observed.any(axis=-1) & (observed[..., -1] == 0)
 
 
 def _cells(seconds: float, cell_seconds: float) -> int:

@@ -91,6 +91,10 @@ class Video(Section, frozen=True):
         if 0 <= self.last_frame < self.first_frame:
             raise ValueError("last_frame comes before first_frame")
 
+    def zoom_for(self, side: float) -> float:
+        """Give the factor that brings a shorter side, in pixels, within the working sizes."""
+        return float(max(min(side, self.max_size or side), self.min_size) / side)
+
 
 class Dense(Section, frozen=True):
     """Dense trajectories."""

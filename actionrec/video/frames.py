@@ -154,9 +154,7 @@ class _Shaper:
                 f"video.crop {list(settings.crop)} does not lie within its "
                 f"{upright[0]:.0f}x{upright[1]:.0f} frames"
             )
-        side = size.min()
-        working_side = max(min(side, settings.max_size or side), settings.min_size)
-        zoom = float(working_side / side)
+        zoom = settings.zoom_for(size.min())
         (left, top), (width, height) = np.rint(box * zoom).astype(int).tolist()
         if zoom > 1 and max(width, height) > MAX_SIDE:
             raise ClipError(
