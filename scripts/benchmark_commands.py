@@ -11,6 +11,7 @@ import shlex
 import sys
 import tempfile
 from contextlib import chdir
+from importlib.util import find_spec
 from pathlib import Path
 
 from benchmark_scale import encode
@@ -30,6 +31,7 @@ COMMANDS = [
     "extract-flow videos -o flow -j 1",
     "build-kinematic flow -o kinematic -j 1",
     "encode-fisher flow kinematic -o fisher -j 1",
+    "fit-codebook flow kinematic -o fitted --set fisher.codebook=fit -j 1",
     "classify fisher -o predictions.h5 -j 1",
     "extract-flow videos -o sparse --flow sparse -j 1",
     "build-model sparse -o models -j 1",
@@ -47,6 +49,8 @@ COMMANDS = [
     "export fisher --format npz -o vectors.npz",
     "clean work",
 ]
+if find_spec("transformers"):
+    COMMANDS.append("embed-frames videos -o appearance -j 1")
 CALLS = {
     "train": "actionrec.train('videos', jobs=1)",
     "predict": "model = actionrec.load('recognizer.h5'); [model.predict(c) for c in clips]",
@@ -55,6 +59,8 @@ CALLS = {
     "embed": "[actionrec.embed(c) for c in clips]",
     "search": "actionrec.search('vectors', like=clips[0])",
     "read": "[actionrec.read(file) for file in glob.glob('flow/*/*.h5')]",
+    "FisherEncoder": "files = glob.glob('flow/*/*.h5'); actionrec.FisherEncoder(32).fit_transform("
+    "[actionrec.read(file).arrays['hof'] / 255 for file in files])",
 }
 PREAMBLE = "import actionrec, glob; clips = glob.glob('videos/*/*'); "
 
