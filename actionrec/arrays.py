@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from actionrec.errors import InvalidArrays
 
-Array = NDArray[Any]
-Arrays = dict[str, Array]  # by name, as a file holds them
-Float32 = Any  # a scalar in a kernel. Numba checks its type; NumPy's stubs cannot follow it
+type Array = NDArray[Any]
+type Arrays = dict[str, Array]  # by name, as a file holds them
+type Float32 = Any  # a scalar in a kernel. Numba checks its type; NumPy's stubs cannot follow it
 
 
 @dataclass(frozen=True)

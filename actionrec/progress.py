@@ -4,15 +4,13 @@ import logging
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 log = logging.getLogger(__name__)
 
-Item = TypeVar("Item")
 _SECONDS_BETWEEN_LINES = 30
 
 
-def progress(items: Iterable[Item], title: str, total: int) -> Iterator[Item]:
+def progress[Item](items: Iterable[Item], title: str, total: int) -> Iterator[Item]:
     """Pass on `total` items, and show under this title how many have gone by."""
     if total and sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
         from tqdm import tqdm

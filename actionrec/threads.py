@@ -2,10 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @contextmanager
@@ -23,7 +19,7 @@ def single_threaded() -> Iterator[None]:
         cv2.setNumThreads(threads)
 
 
-def single_threaded_steps(items: Iterator[Item]) -> Iterator[Item]:
+def single_threaded_steps[Item](items: Iterator[Item]) -> Iterator[Item]:
     """Compute each item on one thread, and give the caller its own limits back in between."""
     while True:
         with single_threaded():
@@ -34,7 +30,7 @@ def single_threaded_steps(items: Iterator[Item]) -> Iterator[Item]:
         yield item
 
 
-def in_threads(
+def in_threads[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], cores: int
 ) -> Iterator[Result]:
     """Map in order, for arithmetic on shared arrays that releases the GIL."""

@@ -171,7 +171,7 @@ def paper_distance(clips: int = 64) -> None:
         )
         for means in ((-np.pi, np.pi), (1, 5))
     )
-    models = map(BlockMixtures, np.ones(shape[:-1]), direction, magnitude)
+    models = map(BlockMixtures, np.ones(shape[:-1]), direction, magnitude, strict=True)
     packed = bhattacharyya.pair_up(models, clips, 0.25)
 
     def on(cores: int, repeats: int = 1):

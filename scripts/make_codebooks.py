@@ -35,6 +35,7 @@ VARIANTS = {
     "timeline": {"task": "timeline"},  # which serves `fast` as well
     "timeline-paper": {"task": "timeline", "preset": "paper"},
 }
+CHANNELS = get_args(Channel.__value__)
 FITTING = {"fisher.samples": 300_000, "fisher.iterations": 30}
 
 
@@ -53,7 +54,7 @@ def make(videos, work, settings):
     tracks = TrackFolders(flow, build_kinematic(flow, work / "kinematic", unchanged, execution)[0])
     clips = [tracks.rows(n) for n in range(len(flow.clips))]
     with single_threaded():
-        fitted = {name: fit_channel(name, clips, settings).arrays() for name in get_args(Channel)}
+        fitted = {name: fit_channel(name, clips, settings).arrays() for name in CHANNELS}
     header = Header(
         kinds.CODEBOOK, fingerprint(flow.fingerprints), made_by(kinds.CODEBOOK, settings)
     )

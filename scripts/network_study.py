@@ -84,7 +84,7 @@ def unknown(experiment):
         is_known = labels % 3 != third
         calibration, scores, doubts = calibrated(experiment, train & is_known, test)
         known, truth = (
-            np.array(list(map(calibration.known, scores, np.nan_to_num(doubts)))),
+            np.array(list(map(calibration.known, scores, np.nan_to_num(doubts), strict=True))),
             is_known[test],
         )
         kept = known >= 0.05

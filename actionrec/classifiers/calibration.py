@@ -14,7 +14,7 @@ _MOST_QUANTILES = 200
 _SMOOTHING = 1.0  # the logistic kernel's scale, in standard errors of the mean
 _LEAST_SPREAD = 0.3  # of the way from an unknown action's best score to a known one's
 
-_Score = Annotated[float, Meta(ge=-1e30, le=1e30)]
+type _Score = Annotated[float, Meta(ge=-1e30, le=1e30)]
 
 
 @dataclass(frozen=True)

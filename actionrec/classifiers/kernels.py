@@ -14,11 +14,11 @@ from actionrec.features.base import Channel
 from actionrec.fisher.chi2 import chi2_distances
 from actionrec.threads import in_threads
 
-Kernel = Literal["linear", "chi2"]
-Comparisons = Mapping[str, Array]  # for each channel, (parts, samples, other samples)
+type Kernel = Literal["linear", "chi2"]
+type Comparisons = Mapping[str, Array]  # for each channel, (parts, samples, other samples)
 
-_Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
-_Positive = Annotated[float, msgspec.Meta(gt=0)]
+type _Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+type _Positive = Annotated[float, msgspec.Meta(gt=0)]
 _BLOCK_ROWS = 256  # samples that a thread compares with the rest at a time
 
 
@@ -29,7 +29,7 @@ def compare(first: Array, second: Array, kernel: Kernel) -> Array:
     """
     if kernel == "linear":
         return first @ second.swapaxes(1, 2)
-    return np.sum(list(map(chi2_distances, first, second)), axis=0, keepdims=True)
+    return np.sum(list(map(chi2_distances, first, second, strict=True)), axis=0, keepdims=True)
 
 
 def compare_all(

@@ -148,7 +148,7 @@ class LinearSvm:
         return LinearModel(weights, intercepts, facing, gauges)
 
     def _choose(
-        self, examples: Examples, solver: "_Solver", train: Array
+        self, examples: Examples, solver: _Solver, train: Array
     ) -> dict[int, KernelWeights]:
         """Choose the kernel weights of each fold."""
         choices = validation_rows(train)

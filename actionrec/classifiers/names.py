@@ -32,7 +32,7 @@ class ClassNames:
     labels: Array  # (samples,)
 
     @classmethod
-    def of(cls, examples: Examples, classes: Sequence[str]) -> "ClassNames | None":
+    def of(cls, examples: Examples, classes: Sequence[str]) -> ClassNames | None:
         """Embed the names, if a channel of these examples has a space of words."""
         if not (found := embed_words(examples.channels, list(map(as_phrase, classes)))):
             return None

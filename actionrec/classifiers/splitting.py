@@ -6,7 +6,7 @@ import numpy as np
 
 from actionrec.arrays import Array
 
-_Contents = list[tuple[int, int]]  # a group's classes, each with its number of samples
+type _Contents = list[tuple[int, int]]  # a group's classes, each with its number of samples
 _UNTRAINABLE = 1000.0  # the cost of a fold that holds a whole class; overfilling costs at most 1
 
 

@@ -1,7 +1,5 @@
 """The command that gives timelines."""
 
-from __future__ import annotations
-
 import logging
 import os
 import sys

@@ -1,7 +1,5 @@
 """The commands that end in an accuracy."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING

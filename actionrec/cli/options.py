@@ -12,8 +12,8 @@ import click
 if TYPE_CHECKING:
     from actionrec.pipeline.watching import Watching
 
-Command = Callable[..., Any]
-Decorator = Callable[[Command], Command]
+type Command = Callable[..., Any]
+type Decorator = Callable[[Command], Command]
 
 RESUMABLE = "actionrec.resumable"  # in the context: whether a stopped command keeps its work
 
@@ -66,7 +66,7 @@ _ACTOR_OPTIONS: list[Decorator] = [
 ]
 
 
-def _watching(given: dict[str, Any]) -> "Watching":
+def _watching(given: dict[str, Any]) -> Watching:
     """Take the options that say whom to watch out of a command's arguments."""
     from actionrec.pipeline.watching import Watching
 

@@ -1,7 +1,5 @@
 """The commands that make and use a recognizer."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict

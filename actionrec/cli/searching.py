@@ -1,7 +1,5 @@
 """The command that finds clips and moments."""
 
-from __future__ import annotations
-
 from dataclasses import asdict
 from pathlib import Path
 

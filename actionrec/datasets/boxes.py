@@ -29,7 +29,7 @@ class BoxTable(Rows):
     time: Array | None = None  # seconds, where they are known
 
     @classmethod
-    def of(cls, rows: Sequence[tuple[int, str, Sequence[float]]]) -> "BoxTable":
+    def of(cls, rows: Sequence[tuple[int, str, Sequence[float]]]) -> BoxTable:
         """Make a table from (frame number, actor, box) rows."""
         numbers, names, boxes = zip(*rows, strict=True) if rows else ((), (), ())
         return cls(np.array(numbers, int), np.array(names, str), np.reshape(boxes, (-1, 4)))

@@ -80,7 +80,7 @@ class VideoFinder:
 
         def fit(path: str) -> tuple[bool, int, bool]:
             own = [folded(part) for part in reversed(path_parts(path))]
-            folders_agree = map(operator.eq, own[1:], wanted[1:])  # from the innermost outwards
+            folders_agree = map(operator.eq, own[1:], wanted[1:], strict=False)  # innermost first
             same_folders = sum(takewhile(bool, folders_agree))
             return own[0] == wanted[0], same_folders, os.path.isfile(path)
 

@@ -116,7 +116,7 @@ def _lines(path: Path) -> Iterator[tuple[str, str]]:
             yield f"{path}, line {number}", line.strip()
 
 
-_Row = tuple[str, int, str, str, str]  # where it stands, split, label, name, role
+type _Row = tuple[str, int, str, str, str]  # where it stands, split, label, name, role
 
 
 def _hmdb_rows(path: Path, file: re.Match[str]) -> Iterator[_Row]:

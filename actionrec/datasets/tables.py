@@ -15,7 +15,8 @@ from actionrec.text import unguarded
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 DELIMITERS = ",;\t|"
-Vocabulary = Mapping[str, Sequence[str]]  # each column's possible headings, the likeliest first
+# Each column's possible headings, the likeliest first
+type Vocabulary = Mapping[str, Sequence[str]]
 
 _MOST_LINES_ABOVE_HEADER = 1000
 _MOST_TITLE_LINES = 20  # above a table that has no header
@@ -58,7 +59,7 @@ class Row:
     def __getitem__(self, column: str) -> str:
         return self.named.get(column, "")
 
-    def unguarded(self) -> "Row":
+    def unguarded(self) -> Row:
         """Return the row without the apostrophes that kept its cells from being formulas."""
         return replace(self, named={name: unguarded(cell) for name, cell in self.named.items()})
 

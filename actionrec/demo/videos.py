@@ -14,7 +14,7 @@ from actionrec.video.write import write_video
 _PEOPLE, _RECORDINGS = 5, 4
 _ANNOTATED, _UNANNOTATED = ("wave", "walk", "jump", "box"), "bend"
 
-_Part = tuple[str, int, int]  # an action, its frames, and those of the pause after it
+type _Part = tuple[str, int, int]  # an action, its frames, and those of the pause after it
 
 
 def draw_clips(folder: Path) -> None:

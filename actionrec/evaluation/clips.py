@@ -17,7 +17,7 @@ from actionrec.store.artifact import Header, fingerprint, is_intact, writing
 from actionrec.store.atomic import sweep
 from actionrec.store.predictions import NO_MOTION, Predictions
 
-Metrics = dict[str, Any]  # as `--json` prints them
+type Metrics = dict[str, Any]  # as `--json` prints them
 
 MOST_SUBSET_CLASSES = 12  # which make 4,083 subsets
 _TOP_K = (1, 2, 3, 5)

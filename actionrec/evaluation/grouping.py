@@ -60,7 +60,7 @@ def group_clips(
     footage = Footage.of(clips)
     parts = footage.recordings
     if labelled:
-        parts = indivisible_parts(footage, classes, min(folds, np.bincount(classes).max()))
+        parts = indivisible_parts(footage, classes, min(folds, int(np.bincount(classes).max())))
     # The stretches of a recording share its name and its look, and must not be joined again.
     is_cut = share_within(parts, footage.recordings) < 1
     whole = np.flatnonzero(~is_cut).tolist()

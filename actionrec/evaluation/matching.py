@@ -7,7 +7,7 @@ import numpy as np
 from actionrec.arrays import Array
 
 # For each found segment, the (IoU, row) of every true one that it overlaps, the best first.
-Overlaps = Sequence[Sequence[tuple[float, int]]]
+type Overlaps = Sequence[Sequence[tuple[float, int]]]
 
 
 def edit_score(first: Sequence[int], second: Sequence[int]) -> float:

@@ -9,7 +9,7 @@ from actionrec.arrays import Array
 from actionrec.datasets.clips import ROLE_WORDS, Clip, tidy
 from actionrec.evaluation.partitions import MOST_OF_A_CLASS, rows_of
 
-Words = tuple[str, ...]
+type Words = tuple[str, ...]
 
 _WORD = re.compile(r"\d{4}[-_.]\d\d[-_.]\d\d(?!\d)|[^\W_]+")  # a date is one word
 _FIELD = re.compile(r"\D+\d+|.+")  # s01 and r2, in s01r2

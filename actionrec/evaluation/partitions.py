@@ -11,7 +11,7 @@ from actionrec.arrays import Array
 # camera, not a source. Holding such a group out would also leave too little to learn from.
 MOST_OF_A_CLASS = 0.75
 
-Pair = tuple[int, int]  # the rows of two clips
+type Pair = tuple[int, int]  # the rows of two clips
 
 
 def numbered(keys: Iterable[Hashable]) -> Array:

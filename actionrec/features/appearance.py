@@ -84,7 +84,7 @@ class Appearance:
     def encoder_parameters(self) -> object:
         return _VERSION
 
-    def extractor(self, first: Frame) -> "_Sampler":
+    def extractor(self, first: Frame) -> _Sampler:
         appearance, rate = self.settings.appearance, self.settings.video.rate or USUAL_RATE
         stretch = max(round(appearance.seconds * rate), 1)
         return _Sampler(embedders.frame_embedder(appearance), stretch)
@@ -98,7 +98,7 @@ class Appearance:
     def summarise(self, rows: Embeddings) -> Array:
         return rows.vector.sum(axis=0)
 
-    def pool(self, size: tuple[int, int]) -> "_MeanDirection":
+    def pool(self, size: tuple[int, int]) -> _MeanDirection:
         appearance = self.settings.appearance
         return _MeanDirection(embedders.frame_embedder(appearance).length)
 

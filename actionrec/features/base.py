@@ -2,20 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal, Protocol, Self, TypeVar
+from typing import ClassVar, Literal, Protocol, Self
 
 from actionrec.arrays import Array, Arrays, Rows
 from actionrec.settings.schema import Settings
 from actionrec.video.frames import Frame
 
-RowsT = TypeVar("RowsT", bound=Rows)
-Rows_co = TypeVar("Rows_co", bound=Rows, covariant=True)
-Summary = TypeVar("Summary")
-Summary_contra = TypeVar("Summary_contra", contravariant=True)
-
-Features = Mapping[str, Array]  # the description of one sample: an array for each channel
-Shapes = Mapping[str, tuple[int, int | None]]  # (parts, length); None until frames are read
-Codebooks = Mapping[str, Arrays]  # what a feature has fitted, as stored, for each channel
+type Features = Mapping[str, Array]  # the description of one sample: an array for each channel
+type Shapes = Mapping[str, tuple[int, int | None]]  # (parts, length); None until frames are read
+type Codebooks = Mapping[str, Arrays]  # what a feature has fitted, as stored, for each channel
 
 
 @dataclass(frozen=True)
@@ -45,7 +40,7 @@ def embed_words(channels: Sequence[Channel], phrases: Sequence[str]) -> tuple[st
     return None
 
 
-class Extractor(Protocol[Rows_co]):
+class Extractor[Found: Rows](Protocol):
     """Takes rows, such as tracks, from the frames of one stream."""
 
     @property
@@ -62,21 +57,21 @@ class Extractor(Protocol[Rows_co]):
     def finish(self) -> None:
         """Release the rows that were held back, because the stream has ended."""
 
-    def take(self) -> Rows_co:
+    def take(self) -> Found:
         """Give the rows found since the last call."""
 
 
-class Pool(Protocol[Summary_contra]):
+class Pool[Summary](Protocol):
     """Gathers the summaries that make up one sample, such as a clip or a window."""
 
-    def add(self, summary: Summary_contra, weight: float = 1.0) -> None:
+    def add(self, summary: Summary, weight: float = 1.0) -> None:
         """Include a summary, with a weight up to 1."""
 
     def features(self) -> Features:
         """Describe all that was added, which may be nothing."""
 
 
-class Feature(Protocol[RowsT, Summary]):
+class Feature[Found: Rows, Summary](Protocol):
     """An extractor together with its encoder."""
 
     name: ClassVar[str]  # in the settings `method` and `features`
@@ -118,16 +113,16 @@ class Feature(Protocol[RowsT, Summary]):
     def encoder_parameters(self) -> object:
         """All that the step from rows to features depends on, apart from the codebooks."""
 
-    def extractor(self, first: Frame) -> Extractor[RowsT]:
+    def extractor(self, first: Frame) -> Extractor[Found]:
         """Make an extractor for a stream that begins with this frame."""
 
-    def moments(self, rows: RowsT) -> Array:
+    def moments(self, rows: Found) -> Array:
         """Give the number of the working frame that each row belongs to."""
 
-    def activity(self, rows: RowsT) -> tuple[Array, float]:
+    def activity(self, rows: Found) -> tuple[Array, float]:
         """List a frame for each movement in the rows, and give the share of a row that one is."""
 
-    def summarise(self, rows: RowsT) -> Summary:
+    def summarise(self, rows: Found) -> Summary:
         """Do the work on some rows that every sample holding them can share."""
 
     def pool(self, size: tuple[int, int]) -> Pool[Summary]:

@@ -1,14 +1,13 @@
 """The extractors of `motion`, which know only arrays, as extractors of frames."""
 
 from dataclasses import dataclass
-from typing import Generic, Protocol
+from typing import Protocol
 
-from actionrec.arrays import Array
-from actionrec.features.base import Rows_co
+from actionrec.arrays import Array, Rows
 from actionrec.video.frames import Frame
 
 
-class _GreyExtractor(Protocol[Rows_co]):
+class _GreyExtractor[Found: Rows](Protocol):
     @property
     def lag(self) -> int: ...
 
@@ -19,14 +18,14 @@ class _GreyExtractor(Protocol[Rows_co]):
 
     def finish(self) -> None: ...
 
-    def take(self) -> Rows_co: ...
+    def take(self) -> Found: ...
 
 
 @dataclass(frozen=True)
-class OnGrey(Generic[Rows_co]):
+class OnGrey[Found: Rows]:
     """Shows an extractor of grey arrays the image of each frame."""
 
-    inner: _GreyExtractor[Rows_co]
+    inner: _GreyExtractor[Found]
 
     @property
     def lag(self) -> int:
@@ -42,5 +41,5 @@ class OnGrey(Generic[Rows_co]):
     def finish(self) -> None:
         self.inner.finish()
 
-    def take(self) -> Rows_co:
+    def take(self) -> Found:
         return self.inner.take()

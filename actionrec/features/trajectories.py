@@ -24,7 +24,7 @@ from actionrec.video.frames import Frame
 _EXTRACTOR_VERSION, _ENCODER_VERSION = 2, 1
 _WEIGHTS = {"kinematic": 0.5, "shape": 0.25}  # the other channels weigh 1
 
-Statistics = Mapping[str, Array]  # each channel's sums under its mixture; see `fisher.mixture`
+type Statistics = Mapping[str, Array]  # each channel's sums under its mixture; see `fisher.mixture`
 
 
 def stored_kinematics(steps: Array, settings: Kinematic) -> Array:

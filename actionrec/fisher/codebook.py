@@ -86,7 +86,7 @@ class Codebook:
         return own | mixture
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays, length: int) -> "Codebook":
+    def from_arrays(cls, arrays: Arrays, length: int) -> Codebook:
         """Check stored arrays, and build from them the codebook of a descriptor of this length."""
         basis = checked(arrays, "basis", (length, None))
         dimensions = basis.shape[1]

@@ -109,7 +109,7 @@ def balance(vector: Array, components: int, power: float) -> Array:
     """
     parts = vector.reshape(2, components, -1)
     parts = parts / (np.square(parts).sum(axis=(0, 2), keepdims=True) + 1e-12) ** (power / 2)
-    return parts.ravel() / max(np.linalg.norm(parts), np.float32(1e-20))
+    return parts.ravel() / np.maximum(np.linalg.norm(parts), np.float32(1e-20))
 
 
 def fold_mirror(statistics: Array, parity: Array) -> Array:

@@ -25,7 +25,8 @@ _ARCTANGENT = tuple(
     np.float32(c * 4 / np.pi) for c in (0.9997878413, -0.3258083975, 0.1555786518, -0.0443265555)
 )
 
-Region = tuple[int, int, int, int]  # left, top, right and bottom, in blocks, the last two excluded
+# Left, top, right and bottom, in blocks, the last two excluded
+type Region = tuple[int, int, int, int]
 
 
 class Describer:

@@ -141,7 +141,7 @@ class OriginalPyramid:
             )
             warped = self._expand(camera.warp_back(before, grey, homography))
             stabilised = _estimate(expanded, warped, ratio, self._settings)
-        return list(map(Flow, raw, stabilised))[self._first :]
+        return list(map(Flow, raw, stabilised, strict=True))[self._first :]
 
     def motion_field(self, stabilised: Array, scale: Scale) -> Array:
         return stabilised

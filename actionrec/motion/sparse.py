@@ -20,7 +20,7 @@ _COARSER_LEVELS = 3  # of KLT's pyramid
 _EVERYWHERE = np.array([-np.inf, -np.inf, np.inf, np.inf])  # left, top, right and bottom
 _COLUMNS = 8  # the fields of `Vectors`, of which `centre` takes two
 
-_Part = tuple[slice, slice]  # the rows and columns of a part of a frame
+type _Part = tuple[slice, slice]  # the rows and columns of a part of a frame
 
 
 @dataclass(frozen=True)

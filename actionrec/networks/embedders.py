@@ -19,7 +19,7 @@ from actionrec.settings.schema import Appearance
 # The bare phrase is there twice, so that it has half the weight.
 _WORDINGS = ("{}", "{}", "a video of a person doing {}", "a person {}")
 
-_Pooling = Callable[[Any], Any]  # from (frames, 3, height, width) to (frames, length)
+type _Pooling = Callable[[Any], Any]  # from (frames, 3, height, width) to (frames, length)
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ from actionrec.store.atomic import publishing
 
 log = logging.getLogger(__name__)
 
-Run = Callable[[Array], Array]
+type Run = Callable[[Array], Array]
 
 _VERSION = 1  # of the conversion; raising it has every network converted again
 _LEAST_COSINE = 0.97  # between a converted network's outputs and the original's
@@ -150,7 +150,7 @@ def _convert(part: Part, network: Path, quantise: bool) -> None:
                     if _cosine(_session(path)(part.example), expected) > _LEAST_COSINE:
                         path.replace(network)
                         return
-        except (OSError, MemoryError):
+        except OSError, MemoryError:
             raise
         except Exception as error:  # the exporter supports most architectures, but not all
             log.debug("%s", error)

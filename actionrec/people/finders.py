@@ -14,7 +14,8 @@ from actionrec.errors import ClipError, UsageError
 from actionrec.settings.schema import People, Settings
 from actionrec.video.frames import Frame
 
-Boxes = Mapping[str, Array]  # by name: left, top, width and height in the upright video's pixels
+# By name: left, top, width and height in the upright video's pixels
+type Boxes = Mapping[str, Array]
 
 _LONGEST_GAP = 45  # frames without a box, across which a track is still filled in
 _LEAST_IN_VIEW = 0.25  # the share of a box's width, and of its height, that must be in the picture

@@ -14,8 +14,9 @@ from actionrec.settings.schema import Settings
 from actionrec.video.decode import decode_arrays
 from actionrec.video.frames import WHOLE, Frame, Span, StillTest, read_frames, working_frames
 
-StrPath = str | os.PathLike[str]
-VideoLike = StrPath | Iterable[Array]  # a file, a picture folder, or uint8 frames (grey or RGB)
+type StrPath = str | os.PathLike[str]
+# A file, a picture folder, or uint8 frames (grey or RGB)
+type VideoLike = StrPath | Iterable[Array]
 
 
 def frames_of(

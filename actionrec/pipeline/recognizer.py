@@ -34,8 +34,8 @@ from actionrec.threads import single_threaded
 from actionrec.timelines.model import TimelineModel
 from actionrec.video.frames import WHOLE, Span
 
-_Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
-_Amount = Annotated[float, msgspec.Meta(ge=0, le=1e9)]
+type _Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+type _Amount = Annotated[float, msgspec.Meta(ge=0, le=1e9)]
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ class Recognizer:
         boxes: StrPath | None = None,
         people: bool = False,
         detector: str = "",
-    ) -> "Recognizer":
+    ) -> Recognizer:
         """Give a copy that watches regions, given tracks, or the people that it finds.
 
         Parameters
@@ -146,7 +146,7 @@ class Recognizer:
         """
         return self.with_watching(Watching.of(regions, boxes, people, detector))
 
-    def with_watching(self, watching: Watching) -> "Recognizer":
+    def with_watching(self, watching: Watching) -> Recognizer:
         """Do the same as `watching`, with its arguments already gathered."""
         return replace(self, settings=watching.applied_to(self.settings), has_boxes=True)
 
@@ -156,7 +156,7 @@ class Recognizer:
         settings = self.ready().settings
         return VideoRows.watching(frames_of(video, settings, rate, span), settings, path)
 
-    def ready(self) -> "Recognizer":
+    def ready(self) -> Recognizer:
         """Give a copy that is set for new video, or refuse if it needs boxes and has none."""
         return self if self.has_boxes else self.with_watching(Watching())
 

@@ -83,7 +83,7 @@ class StoredRecognizer:
     watching: Watching
 
     @classmethod
-    def at(cls, path: Path, watching: Watching) -> "StoredRecognizer":
+    def at(cls, path: Path, watching: Watching) -> StoredRecognizer:
         with reading(path, kinds.RECOGNIZER) as file:
             stored = cls(path.absolute(), file.notes["fingerprint"], watching)
         stored.load()

@@ -23,7 +23,7 @@ from actionrec.store import kinds
 from actionrec.store.index import Source
 from actionrec.video.frames import Frame, read_frames
 
-AnyFeature = Feature[Any, Any]
+type AnyFeature = Feature[Any, Any]
 
 PIECE_ROWS = 8192  # that are worked on together, which bounds the memory of a long clip
 # The kind of artifact that each method's rows are stored as.
@@ -68,7 +68,7 @@ class VideoRows:
     every: int = 0  # give a piece whenever this many more frames are settled; 0 waits for many rows
 
     @classmethod
-    def of(cls, clip: Clip, settings: Settings) -> "VideoRows":
+    def of(cls, clip: Clip, settings: Settings) -> VideoRows:
         """Set up the loop over a clip's frames, which are decoded as they are needed."""
         source = Path(clip.source)
         frames = read_frames(source, settings.video, clip.span, is_still=still_test(settings))
@@ -77,7 +77,7 @@ class VideoRows:
     @classmethod
     def watching(
         cls, frames: Iterable[Frame], settings: Settings, video: Path | None = None
-    ) -> "VideoRows":
+    ) -> VideoRows:
         """Look at the frames as the settings say. `video` is their file, if they have one."""
         place = settings.dense.boxes
         masks = read_boxes(boxes_path(place, video or Path("frames"))) if place else None
@@ -97,7 +97,7 @@ class VideoRows:
         for stream in streams.values():
             yield stream.finish()
 
-    def _shown(self) -> Iterator[dict[str, "_View"]]:
+    def _shown(self) -> Iterator[dict[str, _View]]:
         """Yield, for each frame, what each actor's extractors are to see."""
         if self.finder is None:
             yield from ({"": _View(frame, self._masks(frame), None)} for frame in self.frames)
@@ -112,7 +112,7 @@ class VideoRows:
                     shown[who] = _View(frame, np.array([box, *others]), box)
             yield shown
 
-    def _stream(self, who: str, first: "_View", features: Sequence[AnyFeature]) -> "_Stream":
+    def _stream(self, who: str, first: _View, features: Sequence[AnyFeature]) -> _Stream:
         if first.box is None or self.settings.people.regions:
             extractors = {feature.name: feature.extractor(first.frame) for feature in features}
             return _Stream(who, extractors, first.frame.size)

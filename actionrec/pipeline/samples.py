@@ -27,7 +27,7 @@ class Facts:
     who: Sequence[str] = ()  # the names of the same actors
 
     @classmethod
-    def of(cls, rows: int, times: Array, size: tuple[int, int]) -> "Facts":
+    def of(cls, rows: int, times: Array, size: tuple[int, int]) -> Facts:
         """Work out the facts from the working frames' times in seconds, width and height."""
         period = float(np.median(np.diff(times))) if len(times) > 1 else 0.0
         rate = round(1 / period, 3) if period > 0 else 0.0

@@ -31,7 +31,7 @@ class Watching:
         boxes: str | PathLike[str] | None,
         people: bool,
         detector: str,
-    ) -> "Watching":
+    ) -> Watching:
         """Gather the arguments that the Python functions take."""
         if regions and not isinstance(regions, Mapping):
             raise UsageError("regions is a dict from each name to its left, top, width and height")

@@ -47,7 +47,7 @@ class Window:
     def has_rows(self) -> bool:
         return any(cell.summaries for cell, _ in self.cells)
 
-    def levelled(self) -> "Window":
+    def levelled(self) -> Window:
         """Reweigh the cells, so that none counts for more motion than there is near the middle.
 
         A vigorous action would otherwise drown a gentle one that comes just before or after it.

@@ -26,7 +26,7 @@ class _Confusion:
     unit: str  # of the amounts
 
     @classmethod
-    def of(cls, metrics: Metrics) -> "_Confusion":
+    def of(cls, metrics: Metrics) -> _Confusion:
         if "confusion" in metrics:
             counts = np.array(metrics["confusion"])
             tests = np.array([row["tested"] for row in metrics["per_class"]])

@@ -26,7 +26,7 @@ from actionrec.text import printable
 from actionrec.video.decode import decode_path, duration
 from actionrec.video.frames import working_frames
 
-Findings = dict[str, Any]  # as `--json` prints them; "problems" gives a cause by clip
+type Findings = dict[str, Any]  # as `--json` prints them; "problems" gives a cause by clip
 
 _MOST_ENTRIES = 70  # of a table, on a terminal
 

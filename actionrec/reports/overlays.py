@@ -20,7 +20,7 @@ from actionrec.store.timelines import Timeline
 from actionrec.text import printable
 from actionrec.video.frames import Frame
 
-Painter = Callable[[Array, int, float, float], None]  # image, working frame, seconds, zoom
+type Painter = Callable[[Array, int, float, float], None]  # image, working frame, seconds, zoom
 
 _SUBPIXEL_BITS = 3
 _DOT_RADIUS = 12  # eighths of a pixel, at the head of a line
@@ -41,7 +41,7 @@ class Key:
     colours: dict[str, str]  # "#rrggbb", by meaning
 
     @classmethod
-    def of(cls, title: str, meanings: Iterable[str], colours: Array) -> "Key":
+    def of(cls, title: str, meanings: Iterable[str], colours: Array) -> Key:
         """Make a key from (meanings, 3) RGB colours in 0..1."""
         return cls(title, dict(zip(meanings, map(to_hex, colours.tolist()), strict=True)))
 

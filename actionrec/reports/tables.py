@@ -99,7 +99,7 @@ def _second_against_first(first_accuracy: float, comparison: Metrics) -> list[st
     ]
 
 
-def training_summary(training: "Training") -> str:
+def training_summary(training: Training) -> str:
     """Say how accurate a recognizer was on held-out samples, and how that was measured."""
     if training.accuracy is None:
         return "no accuracy, since there is nothing to hold out and test on"

@@ -15,7 +15,7 @@ from actionrec.settings.presets import DEFAULT_TEMPLATES, PRESETS, TIMELINE, TIM
 from actionrec.settings.schema import Settings
 from actionrec.text import read_text
 
-Flat = dict[str, Any]  # values by `section.key`
+type Flat = dict[str, Any]  # values by `section.key`
 
 _LISTS_OF_TEXT = ("data.test_subjects", "features")
 _PATHS = ("data.splits", "dense.boxes", "people.boxes")
@@ -47,7 +47,7 @@ class SettingOverrides:
         files: Iterable[Path] = (),
         assignments: Iterable[str] = (),
         options: Flat | None = None,
-    ) -> "SettingOverrides":
+    ) -> SettingOverrides:
         """Merge TOML files, `section.key=value` texts and named options. The later ones win."""
         given = {key: value for key, value in (options or {}).items() if value is not None}
         typed = dict(map(_assignment, assignments)) | given

@@ -9,7 +9,7 @@ USUAL_RATE = 30  # frames a second that are assumed when `video.rate` is 0
 ACTOR_SHARE = 0.6  # the share of a picture's height that a trimmed clip's actor typically fills
 _MIN_REGION_SIDE = 8  # pixels
 
-Text = Annotated[str, Meta(max_length=4096)]
+type Text = Annotated[str, Meta(max_length=4096)]
 
 # These descriptions serve two sections each.
 _STILL_CHANGE = "Skip a frame if no part changes by more than this many grey levels; 0 skips none."
@@ -259,7 +259,7 @@ class Kinematic(Section, frozen=True):
     ] = True
 
 
-Channel = Literal["hog", "hof", "mbhx", "mbhy", "shape", "kinematic"]
+type Channel = Literal["hog", "hof", "mbhx", "mbhy", "shape", "kinematic"]
 _DEFAULT_CHANNELS: tuple[Channel, ...] = ("hog", "hof", "mbhx", "mbhy", "kinematic")
 
 
@@ -350,7 +350,7 @@ class Classify(Section, frozen=True):
     neighbours: Annotated[int, _about("Nearest templates of a class to average.", 1, 100)] = 1
 
 
-Gaps = Literal["background", "ignore"]
+type Gaps = Literal["background", "ignore"]
 
 
 class Timeline(Section, frozen=True):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -100,7 +100,7 @@ def _describe(settings: Settings, block: Block) -> Iterator[tuple[Arrays, Facts]
     features = ready_features(settings)
     windows = block.windows(features, cell_shape(settings), settings)
     described = ((_row(each, features), each.cell.times, each.cell.size) for each in windows)
-    while some := list(islice(described, _PIECE_CELLS)):
+    for some in batched(described, _PIECE_CELLS, strict=False):
         rows, times, sizes = zip(*some, strict=True)
         arrays = {name: np.concatenate([row[name] for row in rows]) for name in rows[0]}
         yield arrays, Facts.of(len(rows), np.unique(np.concatenate(times)), sizes[0])

@@ -36,7 +36,7 @@ class TrackFolders:
     @classmethod
     def read(
         cls, flow_folder: Path, kinematic_folder: Path | None, overrides: SettingOverrides
-    ) -> "TrackFolders":
+    ) -> TrackFolders:
         """Read the indexes of both folders, and check that one was made from the other.
 
         The later folder's settings hold, unless the flow's were changed after it was made.

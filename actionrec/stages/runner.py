@@ -18,8 +18,8 @@ from actionrec.store.index import Index
 
 log = logging.getLogger(__name__)
 
-Failures = dict[str, str]  # the cause, by clip id
-Fill = Callable[[Mapping[str, Writer]], None]  # writes into open artifacts, which come by kind
+type Failures = dict[str, str]  # the cause, by clip id
+type Fill = Callable[[Mapping[str, Writer]], None]  # writes into open artifacts, which come by kind
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,10 @@ from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
-from typing import Any, TypeVar
+from typing import Any
 
 from actionrec.errors import ActionrecError, ClipError
 from actionrec.threads import single_threaded
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 WORKER_DIED = "its worker died"  # the cause of an item's failure, as the user is told it
 
@@ -44,7 +41,7 @@ def allowed_cores() -> int:
     return max(cores, 1)
 
 
-def in_workers(
+def in_workers[Item, Result](
     function: Callable[[Item], Result],
     items: list[Item],
     execution: ExecutionOptions,
@@ -65,7 +62,7 @@ def in_workers(
                     yield n, died(items[n])
 
 
-def in_order(
+def in_order[Item, Result](
     function: Callable[[Item], Iterator[Result]], items: list[Item], execution: ExecutionOptions
 ) -> Iterator[Result]:
     """Yield all that `function` yields for each item in turn, while workers run ahead.
@@ -91,7 +88,7 @@ def in_order(
             due += 1
 
 
-def _collected(
+def _collected[Item, Result](
     function: Callable[[Item], Iterator[Result]], item: Item
 ) -> tuple[list[Result], str]:
     """List what an item yields, and give the cause too if it then fails."""
@@ -103,7 +100,7 @@ def _collected(
     return found, ""
 
 
-def _until_a_death(
+def _until_a_death[Item, Result](
     function: Callable[[Item], Result], items: list[Item], waiting: Iterator[int]
 ) -> Generator[tuple[int, Result], None, list[int]]:
     """Yield results, then return the positions that were under way when a worker died."""
@@ -128,7 +125,9 @@ _worker_limits = ExitStack()
 _is_worker = threading.Event()
 
 
-def _numbered(function: Callable[[Item], Result], n: int, item: Item) -> tuple[int, Result]:
+def _numbered[Item, Result](
+    function: Callable[[Item], Result], n: int, item: Item
+) -> tuple[int, Result]:
     if not _is_worker.is_set():  # once for the worker's life: finding the libraries takes a while
         _is_worker.set()
         _worker_limits.enter_context(single_threaded())

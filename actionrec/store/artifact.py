@@ -283,7 +283,7 @@ def status(path: Path, header: Header) -> Status:
     """Compare a file with the artifact that `header` describes. A foreign file is refused."""
     try:
         stat = path.stat()
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return Status("missing")
     file_version = stat.st_ino, stat.st_size, stat.st_ctime_ns
     found, state = _stored_status(path, header.kind, file_version)

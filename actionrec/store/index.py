@@ -57,7 +57,7 @@ class Index:
     def header(self, n: int) -> Header:
         return Header(self.kind, self.fingerprints[n], self._made_by)
 
-    def source(self, n: int) -> "Source":
+    def source(self, n: int) -> Source:
         return Source(self.path(n), self.kind, self.fingerprints[n])
 
     def failures(self, wanted: Iterable[int] | None = None) -> dict[int, str]:
@@ -134,7 +134,7 @@ def read_index(folder: Path) -> Index:
             folder,
             notes["kind"].removesuffix(" index"),
             file.settings,
-            Dataset(list(map(Clip, *columns)), notes["absent"]),
+            Dataset(list(map(Clip, *columns, strict=True)), notes["absent"]),
             file["fingerprints"].tolist(),
             file.group("plan"),
             fingerprint(notes["settings"]),

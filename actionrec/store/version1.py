@@ -9,7 +9,7 @@ import numpy as np
 from actionrec.arrays import Arrays, grouped, under
 from actionrec.errors import InvalidArrays
 
-Notes = dict[str, Any]
+type Notes = dict[str, Any]
 
 # The settings that it lacked, with the values that give its behaviour
 _IMPLIED: dict[str, Notes] = {

@@ -26,7 +26,7 @@ class Packed:
     terms: Array  # (clips, tiles, ranks, terms, _TILE)
     depth: Array  # (clips, tiles) ranks in use; 0 where every block is empty
 
-    def __getitem__(self, clips: slice) -> "Packed":
+    def __getitem__(self, clips: slice) -> Packed:
         return Packed(self.terms[clips], self.depth[clips])
 
 
@@ -37,10 +37,10 @@ class PairedModels:
     direction: Packed
     magnitude: Packed
 
-    def __getitem__(self, clips: slice) -> "PairedModels":
+    def __getitem__(self, clips: slice) -> PairedModels:
         return PairedModels(self.direction[clips], self.magnitude[clips])
 
-    def distances(self, templates: "PairedModels") -> Array:
+    def distances(self, templates: PairedModels) -> Array:
         """Give the (clips, templates) distances: the sum of the two grids' Frobenius norms."""
         direction = _norms(self.direction, templates.direction)
         return direction + _norms(self.magnitude, templates.magnitude)

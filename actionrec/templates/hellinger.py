@@ -30,10 +30,10 @@ class RootDensities:
 
     roots: Array  # (clips, blocks × angles × magnitudes), each of unit length
 
-    def __getitem__(self, clips: slice) -> "RootDensities":
+    def __getitem__(self, clips: slice) -> RootDensities:
         return RootDensities(self.roots[clips])
 
-    def distances(self, templates: "RootDensities") -> Array:
+    def distances(self, templates: RootDensities) -> Array:
         """Give the (clips, templates) Hellinger distances, from 0 to 1."""
         return np.sqrt(np.maximum(1 - self.roots @ templates.roots.T, 0))
 

@@ -26,7 +26,7 @@ class BlockMixtures:
     magnitude: Array  # the same, in pixels a frame
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array], settings: Model) -> "BlockMixtures":
+    def from_arrays(cls, arrays: Mapping[str, Array], settings: Model) -> BlockMixtures:
         """Check the stored fields of one model, and build it from them."""
         count = checked(arrays, "count", (None, None), low=0)
         if not count.size:
@@ -39,14 +39,14 @@ class BlockMixtures:
                 raise InvalidArrays("a model has a negative weight, or a variance of zero")
         return cls(count, direction, magnitude)
 
-    def mirrored(self) -> "BlockMixtures":
+    def mirrored(self) -> BlockMixtures:
         """Give the model of the clip with left and right exchanged."""
         direction = self.direction[:, ::-1].copy()
         angle = direction[..., MEAN]
         angle[:] = np.copysign(np.pi, angle) - angle
         return BlockMixtures(self.count[:, ::-1], direction, self.magnitude[:, ::-1])
 
-    def on_grid(self, rows: int, columns: int) -> "BlockMixtures":
+    def on_grid(self, rows: int, columns: int) -> BlockMixtures:
         """Give the model of the clip resized to have this grid, from the nearest blocks."""
         own_rows, own_columns = self.count.shape
         if (own_rows, own_columns) == (rows, columns):

@@ -13,7 +13,7 @@ from actionrec.templates.bhattacharyya import pair_up
 from actionrec.templates.hellinger import sample_roots
 from actionrec.templates.mixtures import BlockMixtures
 
-Models = Callable[[int, str], BlockMixtures]  # a clip's model on the fixed or the centred grid
+type Models = Callable[[int, str], BlockMixtures]  # a clip's model on the fixed or the centred grid
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ LONG_STILL = max(DISTANCES)  # cells. No more of a run is sure to be in view whe
 _RULED_OUT = 30.0  # logits
 _NETWORK_DIMENSIONS = 64  # of each view
 _MOST_LAYERS = 16  # of a stored network, whose padding doubles with each
-_Weight = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
+type _Weight = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
 
 
 @dataclass(frozen=True)
@@ -174,7 +174,7 @@ class TimelineModel:
         }
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays, shapes: Shapes) -> "TimelineModel":
+    def from_arrays(cls, arrays: Arrays, shapes: Shapes) -> TimelineModel:
         """Restore a stored model. Arrays that do not fit raise `InvalidArrays`."""
         notes = _read_notes(arrays)
         tiers, columns = Tiers(notes.labels, notes.limits), len(notes.labels)

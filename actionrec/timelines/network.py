@@ -11,7 +11,7 @@ import numpy as np
 
 from actionrec.arrays import Array, Arrays, checked
 
-Dropout = Callable[[Array], Array]  # multiplies by a random mask
+type Dropout = Callable[[Array], Array]  # multiplies by a random mask
 
 
 @dataclass(frozen=True)
@@ -25,13 +25,13 @@ class Network:
     @classmethod
     def untrained(
         cls, random: np.random.Generator, inputs: int, hidden: int, depth: int, outputs: int
-    ) -> "Network":
+    ) -> Network:
         first = random.normal(0, 0.5 / inputs**0.5, (inputs + 1, hidden))
         layers = random.normal(0, 0.7 / (3 * hidden) ** 0.5, (depth, 3 * hidden + 1, hidden))
         return cls(first.astype("f4"), layers.astype("f4"), np.zeros((hidden + 1, outputs), "f4"))
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays, inputs: int, outputs: int) -> "Network":
+    def from_arrays(cls, arrays: Arrays, inputs: int, outputs: int) -> Network:
         first = checked(arrays, "first", (inputs + 1, None))
         hidden = first.shape[1]
         layers = checked(arrays, "layers", (None, 3 * hidden + 1, hidden))
@@ -45,7 +45,7 @@ class Network:
 
     def forward(
         self, inputs: Array, dropout: Dropout = lambda values: values
-    ) -> tuple[Array, Callable[[Array], "Network"]]:
+    ) -> tuple[Array, Callable[[Array], Network]]:
         """Compute the outputs for (sequences, cells, inputs) values.
 
         Returns

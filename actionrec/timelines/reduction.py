@@ -40,7 +40,7 @@ class Reduction:
         return bases | {"offset": self.offset}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays, shapes: Shapes) -> "Reduction":
+    def from_arrays(cls, arrays: Arrays, shapes: Shapes) -> Reduction:
         """Check stored arrays against the shapes of the view's channels."""
         offset = checked(arrays, "offset", (None,)).astype(np.float32)
         bases = {

@@ -7,7 +7,7 @@ import numpy as np
 
 from actionrec.arrays import Array
 
-Components = Mapping[str, Array]  # for each view, (cells, dimensions)
+type Components = Mapping[str, Array]  # for each view, (cells, dimensions)
 
 DISTANCES = (1, 2, 5, 10)  # cells to the neighbours that may be used, on each side
 _NEIGHBOUR_DIMENSIONS = 96  # of each view
@@ -78,7 +78,7 @@ class NormalEquations:
     @classmethod
     def of(
         cls, design: Design, stretches: Iterable[tuple[Components, Array]], weights: Array
-    ) -> "NormalEquations":
+    ) -> NormalEquations:
         """Sum over stretches with (cells, outputs) targets. A cell weighs `targets @ weights`."""
         squares = np.zeros((design.width, design.width), np.float32)
         products = np.zeros((design.width, len(weights)), np.float32)
@@ -90,10 +90,10 @@ class NormalEquations:
                 products += rows.T @ (roots * targets[cells])
         return cls(squares, products)
 
-    def __add__(self, other: "NormalEquations") -> "NormalEquations":
+    def __add__(self, other: NormalEquations) -> NormalEquations:
         return NormalEquations(self.squares + other.squares, self.products + other.products)
 
-    def __sub__(self, other: "NormalEquations") -> "NormalEquations":
+    def __sub__(self, other: NormalEquations) -> NormalEquations:
         return NormalEquations(self.squares - other.squares, self.products - other.products)
 
     def solve(self, importances: Array, penalty: float) -> Array:

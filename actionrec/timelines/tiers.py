@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, pairwise
-from typing import TypeVar
 
 import numpy as np
 
@@ -13,8 +12,6 @@ from actionrec.datasets.annotations import Bout
 from actionrec.labels import NONE, is_none
 from actionrec.settings.schema import Gaps
 from actionrec.timelines import intervals
-
-Key = TypeVar("Key", str, int)
 
 _SLIP_SECONDS = 0.25  # an overlap up to this long is an annotator's slip at a boundary
 _LEAST_OVERLAP = 0.02  # of the rarer label's time, for two labels to go in separate tiers
@@ -28,7 +25,7 @@ class Tiers:
     limits: Sequence[int]  # the first column of each tier, and then the number of columns
 
     @classmethod
-    def of(cls, tiers: Sequence[Sequence[str]]) -> "Tiers":
+    def of(cls, tiers: Sequence[Sequence[str]]) -> Tiers:
         """Lay out the labels of each tier in turn."""
         labels = [label for tier in tiers for label in tier]
         return cls(labels, np.cumsum([0, *map(len, tiers)]).tolist())
@@ -89,7 +86,7 @@ class Annotation:
         return targets
 
 
-def group_labels(recordings: Iterable[Mapping[Key, Array]]) -> list[list[Key]]:
+def group_labels[Key: (str, int)](recordings: Iterable[Mapping[Key, Array]]) -> list[list[Key]]:
     """Put each label, the commonest first, in the first group with none that it overlaps.
 
     Each recording gives the union of each label's intervals.

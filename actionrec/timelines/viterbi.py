@@ -20,12 +20,12 @@ class Grammar:
     shortest: Array  # (labels,) the fewest cells in a segment
 
     @classmethod
-    def uniform(cls, labels: int, switch_cost: float, shortest: int) -> "Grammar":
+    def uniform(cls, labels: int, switch_cost: float, shortest: int) -> Grammar:
         """Make a grammar in which any change of label costs `switch_cost` in log-probability."""
         return cls(switch_cost * (np.eye(labels) - 1), np.full(labels, shortest))
 
     @classmethod
-    def counted(cls, targets: Iterable[Array], labels: int, pseudocount: float) -> "Grammar":
+    def counted(cls, targets: Iterable[Array], labels: int, pseudocount: float) -> Grammar:
         """Estimate a grammar from the transitions and the runs in annotated recordings.
 
         Parameters

@@ -12,7 +12,7 @@ from actionrec.video.picture import Box, Picture, Size
 
 _MIN_FLOW_SIDE = 64  # pixels: OpenCV's DIS flow fails on images that are much smaller
 
-Morph = Callable[[float], Array]
+type Morph = Callable[[float], Array]
 
 
 def morph(before: Array, after: Array) -> Morph:

@@ -3,24 +3,19 @@
 import os
 import re
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import av
 from av.container import InputContainer
 
 from actionrec.errors import ClipError
 
-Packet: TypeAlias = "av.Packet[Any]"
-
-# Before version 19, PyAV refuses a title that is not UTF-8 unless it is told to pass over it.
-_ANY_METADATA = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+type Packet = av.Packet[Any]
 
 
 def open_source(source: str, options: dict[str, str], **how: Any) -> InputContainer:
     """Open whatever FFmpeg takes `source` to mean, with FFmpeg's options and `av.open`'s."""
-    arguments: dict[str, Any] = _ANY_METADATA | how
-    # Given as plain `options`, they crash PyAV before 17.1 on formats that find streams late.
-    return av.open(source, "r", container_options=options, **arguments)
+    return av.open(source, "r", container_options=options, **how)
 
 
 def open_file(path: Path) -> InputContainer:

@@ -21,7 +21,7 @@ _CHECK_EVERY = 4  # working frames from one check for stillness to the next
 _CHECKS_TO_REST = 3  # a video is at rest once this many checks in a row find it still
 
 # A function that takes grey images in turn, and says whether nothing has moved since the last.
-StillTest = Callable[[Array], bool]
+type StillTest = Callable[[Array], bool]
 
 
 class Frame(NamedTuple):

@@ -91,7 +91,7 @@ def _across_breaks(name: str) -> Iterator[Picture]:
         connection = new
 
 
-def _reconnect(old: "_Connection", at: float) -> "tuple[_Connection, Iterator[Picture]] | None":
+def _reconnect(old: _Connection, at: float) -> tuple[_Connection, Iterator[Picture]] | None:
     """Give a new connection and its new pictures, or None if the stream turns out to be over.
 
     A server that closes a stream of no stated length between two pictures may have finished or
@@ -144,7 +144,7 @@ class _Connection:
         """Whether the source is known to have reached its end."""
         return not self.fault and (self.is_finite or _is_pipe(self.name))
 
-    def repeats(self, other: "_Connection") -> bool:
+    def repeats(self, other: _Connection) -> bool:
         """Whether this is the same recording as the other, served again from its start."""
         return self.is_finite and self.opening == other.opening
 

@@ -24,7 +24,7 @@ def luma_image(frame: av.VideoFrame, size: tuple[int, int]) -> Array | None:
     pixels = frame.format.name
     if pixels not in _PLANAR or (plane := VideoPlane(frame, 0)).line_size <= 0:
         return None
-    rows = np.frombuffer(plane, np.uint8, plane.height * plane.line_size)  # type: ignore[call-overload]
+    rows = np.frombuffer(plane, np.uint8, plane.height * plane.line_size)
     image = _resized(rows.reshape(plane.height, -1)[:, : plane.width], size)
     if frame.color_range == _FULL_RANGE or pixels.startswith("yuvj"):
         return image.copy()

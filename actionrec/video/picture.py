@@ -14,8 +14,8 @@ from actionrec.arrays import Array
 from actionrec.errors import ClipError
 from actionrec.video.luma import luma_image
 
-Size = tuple[int, int]  # width and height, in pixels
-Box = Sequence[float]  # left, top, width and height, in pixels of the upright picture
+type Size = tuple[int, int]  # width and height, in pixels
+type Box = Sequence[float]  # left, top, width and height, in pixels of the upright picture
 
 MIN_SIDE, MAX_SIDE = 8, 8192  # pixels
 
@@ -23,9 +23,6 @@ MIN_SIDE, MAX_SIDE = 8, 8192  # pixels
 _UNSPECIFIED, _YCGCO = 2, 8
 _SPACES_OF_THE_SCALER = frozenset([0, 1, 2, 4, 5, 6, 7, 9])
 _RGB_FROM_YCGCO = np.array([[1, -1, 1, 0], [1, 1, 0, -128], [1, -1, -1, 256]], np.float32)
-
-# From version 17, PyAV scales on every core unless it is told otherwise.
-_ONE_THREAD: dict[str, Any] = {"threads": 1} if int(av.__version__.split(".")[0]) >= 17 else {}
 
 
 def check_size(width: int, height: int) -> None:
@@ -112,7 +109,7 @@ class View:
             frame.colorspace = _UNSPECIFIED
         try:
             scaled = self._scalers[size, pixels].reformat(
-                frame, size[0], size[1], pixels, interpolation="AREA", **_ONE_THREAD, **options
+                frame, size[0], size[1], pixels, interpolation="AREA", threads=1, **options
             )
         except av.FFmpegError as error:
             raise ClipError(

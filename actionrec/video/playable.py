@@ -79,8 +79,6 @@ def join_previews(parts: Sequence[Path], out: Path) -> None:
                 reader = Reader(container)
                 stream = stream or target.add_stream_from_template(reader.stream, opaque=True)
                 for packet in reader.stored_packets():
-                    # An older PyAV leaves a part's last frame no length, and it would be dropped.
-                    packet.duration = packet.duration or round(reader.period)
                     packet.stream = stream
                     target.mux(packet)
 

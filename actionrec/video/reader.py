@@ -141,7 +141,7 @@ class Reader:
                 f"it is cut short: the data ends at {end:.1f} s of a declared {declared:.1f} s"
             )
 
-    def _decode(self, packet: "Packet | None") -> list[Decoded]:
+    def _decode(self, packet: Packet | None) -> list[Decoded]:
         if packet is not None:
             self.ends_torn = packet.is_corrupt
         try:

@@ -74,4 +74,4 @@ def _with_palette(image: Array) -> av.VideoFrame:
     colours = np.reshape(indexed.getpalette() or [], (-1, 3))
     palette = np.full((256, 4), 255, np.uint8)  # alpha, red, green, blue
     palette[: len(colours), 1:] = colours
-    return av.VideoFrame.from_ndarray((np.asarray(indexed), palette), "pal8")  # type: ignore[arg-type]
+    return av.VideoFrame.from_ndarray((np.asarray(indexed), palette), "pal8")

@@ -227,8 +227,6 @@ def test_a_phone_s_video_stays_upright(tmp_path, flip):
     def turn(container, stream):
         stream.set_display_rotation(90, hflip=flip)
 
-    if not hasattr(av.VideoStream, "set_display_rotation"):
-        pytest.skip("this PyAV cannot write a rotation")
     video = write_clip(tmp_path / "a.mp4", [texture(64, 96)] * 3, codec="libx264", prepare=turn)
     (made,) = media.clip_media(ReportRequest(tmp_path, jobs=1), [(str(video), WHOLE)], 25)
     source, preview = (

@@ -13,7 +13,7 @@ from actionrec.datasets.annotations.records import Bout, Sheet, from_millisecond
 from actionrec.datasets.media import has_video_suffix
 from actionrec.datasets.tables import ContentError
 
-_Span = tuple[float, float]  # milliseconds
+type _Span = tuple[float, float]  # milliseconds
 
 
 def read_eaf(text: str, folder: Path) -> list[Sheet]:

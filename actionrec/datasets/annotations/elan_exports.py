@@ -20,7 +20,7 @@ _FEWEST_CELLS = 3  # a tier and two times
 _MOST_TIME_FORMATS = 4  # a time is given in each format that the user ticked
 _DURATION_SLACK = 0.0015  # the rounding error allowed in a duration, in its column's unit
 
-_Rows = list[tuple[int, list[str]]]  # each with its line number
+type _Rows = list[tuple[int, list[str]]]  # each with its line number
 
 
 class _Layout(NamedTuple):

@@ -1,14 +1,12 @@
 """Scores, boxes and JSON, which several formats have in common."""
 
 import json
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from actionrec.datasets.annotations.records import Bout, Box
 from actionrec.datasets.tables import ContentError
-
-T = TypeVar("T")
 
 
 def parse_json(text: str, line: int = 0) -> Any:
@@ -17,11 +15,11 @@ def parse_json(text: str, line: int = 0) -> Any:
         return json.loads(text)
     except json.JSONDecodeError as error:
         raise ContentError(f"not valid JSON ({error.msg})", line or error.lineno) from None
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         raise ContentError("its JSON has a number too long or is nested too deep", line) from None
 
 
-def shaped(value: object, shape: type[T], line: int = 0) -> T:
+def shaped[T](value: object, shape: type[T], line: int = 0) -> T:
     """Check parsed JSON against a type. Numbers may be written as strings."""
     try:
         return msgspec.convert(value, shape, strict=False)

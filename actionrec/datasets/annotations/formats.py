@@ -80,7 +80,7 @@ def tool_format(path: Path) -> str:
     """Say what a file is if it can only be meant as annotations, and otherwise return ""."""
     try:
         found = format_of(path) if path.is_file() else None
-    except (ContentError, OSError):  # whatever reads it next says what is wrong
+    except ContentError, OSError:  # whatever reads it next says what is wrong
         return "JSON" if path.suffix.lower() == ".json" else ""
     return found.name if found and not found.is_plain else ""
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from actionrec.datasets.clips import Clip, tidy
 from actionrec.datasets.tables import ContentError
 
-Box = tuple[float, float, float, float]  # left, top, width and height, in the video's pixels
+type Box = tuple[float, float, float, float]  # left, top, width and height, in the video's pixels
 
 _LATE_SECONDS = 1.0  # a bout may start this long after its video's end without being reported
 
