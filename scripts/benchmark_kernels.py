@@ -23,6 +23,7 @@ import numpy as np
 from measuring import head, row
 from scipy.special import i0e
 from skimage.feature import fisher_vector
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import additive_chi2_kernel
 from sklearn.mixture import GaussianMixture
 
@@ -199,7 +200,7 @@ if __name__ == "__main__":
     if len(sys.argv) != 2 or not Path(sys.argv[1]).exists():
         sys.exit(__doc__)
     head("Work", "Peer", "CPU s, ours / peer's", "Wall s", "Peak MB", "Times as fast")
-    with single_threaded(), warnings.catch_warnings(action="ignore"):
+    with single_threaded(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         fisher(Path(sys.argv[1]))
         paper_distance()
     vectorisation()

@@ -59,7 +59,8 @@ def encode(target, frames, size, codec="libx264", repeats=1, **options) -> None:
     with av.open(target, "w", **options) as container:
         tuning = {"preset": "veryfast", "tune": "zerolatency"} if codec == "libx264" else {}
         stream = container.add_stream(codec, rate=RATE, options=tuning)
-        (stream.width, stream.height), packets = size, []
+        stream.codec_context.width, stream.codec_context.height = size
+        packets = []
         for image in frames:
             for packet in stream.encode(
                 av.VideoFrame.from_ndarray(cv2.resize(image, size), "rgb24")

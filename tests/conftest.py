@@ -1,8 +1,14 @@
+import os
 import shutil
 
 import pytest
 
 from tests.helpers import BY_SUBJECT, FITTED, cli, write_dataset
+
+
+def pytest_configure(config):
+    """Make the same warnings fail in the commands and workers that the tests start."""
+    os.environ["PYTHONWARNINGS"] = ",".join(config.getini("filterwarnings"))
 
 
 @pytest.fixture(scope="session")

@@ -76,8 +76,9 @@ def write_clip(
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(f"file:{path}", "w", **options) as container:
         stream = container.add_stream(codec, rate=rate)
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt, stream.bit_rate = pixels, 40 * frames[0].size
+        encoder = stream.codec_context
+        encoder.height, encoder.width = frames[0].shape[:2]
+        encoder.pix_fmt, encoder.bit_rate = pixels, 40 * frames[0].size
         if prepare:
             prepare(container, stream)
         for number, image in enumerate(frames):

@@ -104,7 +104,7 @@ def _quietly() -> Iterator[None]:
     level, handlers = logging.root.manager.disable, logging.root.handlers[:]
     logging.disable(logging.ERROR)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(record=True):  # a warning that is set to fail still does
             yield
     finally:
         logging.disable(level)
@@ -150,7 +150,7 @@ def _convert(part: Part, network: Path, quantise: bool) -> None:
                     if _cosine(_session(path)(part.example), expected) > _LEAST_COSINE:
                         path.replace(network)
                         return
-        except OSError, MemoryError:
+        except OSError, MemoryError, Warning:  # none of these is the model's fault
             raise
         except Exception as error:  # the exporter supports most architectures, but not all
             log.debug("%s", error)

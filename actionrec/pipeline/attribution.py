@@ -97,6 +97,7 @@ def _lead(scores: Array, label: int) -> float:
 def _groups(tracks: Tracks) -> Sequence[Array]:
     """Cluster tracks by where they are, when, and how they move, and give each cluster's rows."""
     from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
 
     points = tracks.points.astype(float)
     middles, displacements = points.mean(axis=1), points[:, -1] - points[:, 0]
@@ -104,6 +105,7 @@ def _groups(tracks: Tracks) -> Sequence[Array]:
     centred = [aspect - aspect.mean(axis=0) for aspect in aspects]
     scaled = np.hstack([aspect / (aspect.std() or 1) for aspect in centred])
     count = min(max(len(tracks) // _TRACKS_IN_A_GROUP, 1), _MOST_GROUPS)
-    with warnings.catch_warnings(action="ignore"):  # equal tracks may give fewer clusters
+    # Equal tracks may give fewer clusters than were asked for, which does no harm.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         clusters = KMeans(count, n_init=1, max_iter=20, random_state=0).fit_predict(scaled)
     return [np.flatnonzero(clusters == cluster) for cluster in np.unique(clusters)]

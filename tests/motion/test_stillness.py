@@ -55,7 +55,10 @@ def changing_light(request, tmp_path):
     scene[30:70, 20:40], scene[30:70, 70:90] = 20, 235  # these reach black or white first
     gain, offset = {"darker": (0, -5), "dimmer": (-0.05, 0), "brighter": (0.03, 2)}[request.param]
     frames = [lit(scene, 1 + gain * n, offset * n) for n in np.arange(-10, 30).clip(0, 12)]
-    options = {"codec": "libx264", "prepare": lambda _, stream: stream.options.update(crf="20")}
+    options = {
+        "codec": "libx264",
+        "prepare": lambda _, stream: stream.codec_context.options.update(crf="20"),
+    }
     return write_clip(tmp_path / "light.mp4", frames, **options)
 
 

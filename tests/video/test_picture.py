@@ -83,9 +83,10 @@ def test_ycgco_video_has_its_own_colours(tmp_path):
     planes = np.rint([luma, 128 - red + 2 * green - blue, 128 + 2 * red - 2 * blue])
     with av.open(str(tmp_path / "a.mkv"), "w") as container:
         stream = container.add_stream("libx264", rate=25, options={"qp": "0"})
-        stream.width, stream.height, stream.pix_fmt = 128, 96, "yuv444p"
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = 128, 96, "yuv444p"
         frame = av.VideoFrame.from_ndarray(planes.clip(0, 255).astype(np.uint8), "yuv444p")
-        for tagged in (stream.codec_context, frame):
+        for tagged in (encoder, frame):
             tagged.colorspace, tagged.color_range = 8, 2
         container.mux([*stream.encode(frame), *stream.encode()])
     frame = first_frame(tmp_path / "a.mkv")

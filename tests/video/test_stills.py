@@ -32,7 +32,8 @@ def write_folder(folder, frames):
 def write_deep_video(path, frames, pixels="gray16le"):
     with av.open(str(path), "w") as container:
         stream = container.add_stream("ffv1", rate=25)
-        stream.height, stream.width, stream.pix_fmt = *frames[0].shape, pixels
+        encoder = stream.codec_context
+        encoder.height, encoder.width, encoder.pix_fmt = *frames[0].shape, pixels
         for image in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "gray16le")))
         container.mux(stream.encode())
@@ -57,7 +58,7 @@ def test_a_tiff_stack_is_a_video_and_a_folder_of_them_is_not(tmp_path):
     assert pictures_in(tmp_path) == []
 
 
-@pytest.mark.filterwarnings("ignore")
+@pytest.mark.filterwarnings("ignore:Corrupt EXIF data")
 def test_a_stack_that_is_cut_short_is_an_error(tmp_path):
     stack = write_stack(tmp_path / "a.tif", FRAMES)
     stack.write_bytes(stack.read_bytes()[: stack.stat().st_size // 2])
