@@ -1,5 +1,6 @@
 """A report's folder: its page, the files beside it, and the rule that it replaces only a report."""
 
+import base64
 import io
 import logging
 import re
@@ -17,6 +18,7 @@ log = logging.getLogger(__name__)
 
 PAGE = "index.html"
 
+_PAGES = Path(__file__).with_name("pages")
 _MEDIA_NAME = re.compile(r"[0-9a-f]{32}(-[0-9]+)?\.(mp4|jpg|js)")
 # Every page begins with this mark, and then lists the files that were written beside it.
 _MARK = re.compile(
@@ -98,11 +100,21 @@ def _render(template: str, context: Mapping[str, object]) -> bytes:
     import jinja2
 
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("actionrec.reports", "pages"),
+        loader=jinja2.FileSystemLoader(_PAGES),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    return legible(environment.get_template(template).render(context)).encode(errors="replace")
+    page = environment.get_template(template).render(context, modules=_modules())
+    return legible(page).encode(errors="replace")
+
+
+def _modules() -> dict[str, str]:
+    """Give each script as a `data:` URL, since a page on a disk may not import one from a file."""
+    return {
+        f"#pages/{path.name}": "data:text/javascript;base64,"
+        + base64.b64encode(path.read_bytes()).decode()
+        for path in sorted(_PAGES.glob("*.js"))
+    }

@@ -1,14 +1,25 @@
 // The gallery beside the confusion matrix. A "test" is a row of the columns in `data.tests`.
 
+import { byId, element, pageData, paginate, percent, play } from "#pages/common.js";
+
+/** @import { Clip, ClipPage } from "#pages/data.d.ts" */
+
 const MISTAKES_ON_A_PAGE = 5;
 const CLIPS_ON_A_PAGE = 16;
 
+/** @type {ClipPage} */
+const data = pageData();
 const { classes, clips, tests } = data;
 const everyTest = tests.clip.map((_, test) => test);
+/** @param {number} test */
 const isAnswered = (test) => tests.predicted[test] < classes.length;
+/** @param {number} test */
 const isMistake = (test) => isAnswered(test) && tests.predicted[test] !== tests.truth[test];
 
-/** A poster that becomes its video when it is clicked. No video is fetched before that. */
+/**
+ * A poster that becomes its video when it is clicked. No video is fetched before that.
+ * @param {Clip} clip
+ */
 function thumbnail(clip) {
   if (!clip.video) {
     const reason = clip.problem ? `No video: ${clip.problem}.` : data.whyNoVideo;
@@ -26,11 +37,16 @@ function thumbnail(clip) {
   return button;
 }
 
+/**
+ * @param {Clip} clip
+ * @param {string} heading
+ */
 function figure(clip, heading) {
   const caption = element("figcaption", {}, element("b", {}, heading), clip.id);
   return element("figure", {}, thumbnail(clip), caption);
 }
 
+/** @param {number} test */
 function plainCard(test) {
   const answer = `${classes[tests.predicted[test]]} ${percent(tests.probability[test])}`;
   const card = figure(clips[tests.clip[test]], isAnswered(test) ? answer : tests.problem[test]);
@@ -38,6 +54,7 @@ function plainCard(test) {
   return card;
 }
 
+/** @param {number} test */
 function mistakeCard(test) {
   const predicted = element("b", {}, classes[tests.predicted[test]]);
   const verdict = element("p", {}, "Taken for ", predicted, ` ${percent(tests.probability[test])}`);
@@ -54,7 +71,12 @@ function mistakeCard(test) {
   );
 }
 
-/** Fill the gallery with some tests, which are either all mistakes or none. */
+/**
+ * Fill the gallery with some tests, which are either all mistakes or none.
+ * @param {string} title
+ * @param {number[]} chosen
+ * @param {HTMLElement} button
+ */
 function showTests(title, chosen, button) {
   for (const pressed of document.querySelectorAll("[aria-pressed]")) {
     pressed.removeAttribute("aria-pressed");
@@ -64,19 +86,27 @@ function showTests(title, chosen, button) {
   const areMistakes = chosen.some(isMistake);
   paginate(byId("pager"), chosen, areMistakes ? MISTAKES_ON_A_PAGE : CLIPS_ON_A_PAGE, (page) => {
     const cards = page.map(areMistakes ? mistakeCard : plainCard);
-    const nothing = element("p", { className: "hint" }, "There are none. Click a cell to see its clips.");
+    const nothing = element(
+      "p",
+      { className: "hint" },
+      "There are none. Click a cell to see its clips.",
+    );
     byId("cards").replaceChildren(...(cards.length ? cards : [nothing]));
   });
 }
 
+/** @param {number[]} chosen */
 function surestFirst(chosen) {
   return chosen.sort((a, b) => tests.probability[b] - tests.probability[a]);
 }
 
+/** @param {HTMLElement} button */
 function showCell(button) {
   const row = Number(button.dataset.row);
   const column = Number(button.dataset.column);
-  const chosen = everyTest.filter((test) => tests.truth[test] === row && tests.predicted[test] === column);
+  const chosen = everyTest.filter(
+    (test) => tests.truth[test] === row && tests.predicted[test] === column,
+  );
   if (row === column) {
     chosen.sort((a, b) => tests.probability[a] - tests.probability[b]);
     showTests(`${classes[row]}, rightly labelled, the least sure first`, chosen, button);
@@ -96,12 +126,13 @@ function showMistakes() {
 }
 
 byId("matrix").onclick = (event) => {
-  if (event.target.matches("button")) showCell(event.target);
+  if (event.target instanceof HTMLButtonElement) showCell(event.target);
 };
 byId("show-mistakes").onclick = showMistakes;
-byId("show-doubts").onclick = () => showTests("Likely wrong labels", data.doubts, byId("show-doubts"));
+byId("show-doubts").onclick = () =>
+  showTests("Likely wrong labels", data.doubts, byId("show-doubts"));
 byId("play-all").onclick = () => {
   byId("cards").querySelectorAll("video").forEach(play);
-  byId("cards").querySelectorAll("button.thumbnail").forEach((button) => button.click());
+  for (const thumbnail of byId("cards").querySelectorAll("button")) thumbnail.click();
 };
 showMistakes();
