@@ -1,4 +1,8 @@
-"""One way to compile a kernel."""
+"""One way to compile a kernel.
+
+Numba's cache has no public hooks, so the two classes here extend private ones. pyproject.toml
+therefore allows one series of Numba, and tests/native/test_jit.py checks each part that is used.
+"""
 
 import ast
 import hashlib
@@ -63,7 +67,7 @@ class _Cache(FunctionCache):
         """Load machine code, which needs Numba's runtime but not its compiler.
 
         Numba's own method first imports all that it can compile, and SciPy's BLAS with it, which
-        takes longer than to label a clip. It does that anyway if it has to compile.
+        makes a short command a fifth longer. It does that anyway if it has to compile.
         """
         rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
