@@ -25,7 +25,8 @@ def require_extra(extra: str, *modules: str) -> None:
     if missing := [name for name in (*_MODULES, *modules) if not find_spec(name)]:
         raise ActionrecError(
             f"this needs the {extra} extra ({missing[0]} is not installed). "
-            f"In actionrec's checkout: pip install '.[{extra}]'"
+            f"In actionrec's checkout: pip install '.[{extra}]'. "
+            "docs/networks.md says how to leave out its gigabytes of GPU libraries"
         )
 
 
