@@ -5,8 +5,8 @@ import gc
 import logging
 import os
 import signal
+import sys
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -27,8 +27,6 @@ _SECTIONS = {
 }
 # SIGINT too, since Python dies of a plain KeyboardInterrupt that came in an import, even if caught.
 _STOPPING = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
-# At Python's usual 700, a tenth of a short command goes on searching fresh imports for garbage.
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -45,14 +43,11 @@ def _terminate(number: int, _: object) -> None:
     raise _Terminated(number)
 
 
-def _on_a_long_stack(function: Callable[[], Any]) -> Any:
-    return function()
-
-
-# Python keeps its frames in chunks of 16 kB, and older releases map and unmap one for every call
-# that crosses the end of a chunk (python/cpython#142183), which can cost a short command a sixth
-# of its time. A frame this large gets a chunk of 1 MB, whose other half holds all deeper calls.
-_on_a_long_stack.__code__ = _on_a_long_stack.__code__.replace(co_stacksize=1 << 16)
+@atexit.register
+def _skip_last_collection() -> None:
+    """Searching all of Numba for garbage at the exit would make a short command a fifth longer."""
+    if "torch" not in sys.modules:  # its extensions print a list of whatever was not freed
+        gc.freeze()
 
 
 class _Messages(logging.Handler):
@@ -77,8 +72,6 @@ class _Main(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))  # before NumPy starts its pool
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-        atexit.register(gc.freeze)  # searching all of Numba for garbage would only delay the exit
         logging.getLogger("actionrec").handlers = [_Messages()]
         if threading.current_thread() is threading.main_thread():
             for number in _STOPPING:
@@ -86,7 +79,7 @@ class _Main(click.Group):
                     previous = signal.signal(number, _terminate)
                     ctx.call_on_close(partial(signal.signal, number, previous))
         try:
-            return _on_a_long_stack(partial(super().invoke, ctx))
+            return super().invoke(ctx)
         except BrokenPipeError:  # click ends quietly
             raise
         except ActionrecError as error:

@@ -10,7 +10,7 @@ import actionrec
 from actionrec.errors import ActionrecError
 from actionrec.networks import embedders, hub
 from actionrec.networks.pixels import sample_pictures
-from tests.helpers import BY_SUBJECT, cli, cli_json
+from tests.helpers import BY_SUBJECT, COMMAND, cli, cli_json
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
@@ -84,6 +84,15 @@ def test_a_model_with_no_pooling_or_with_code_of_its_own_is_refused(videos, tmp_
         "cannot be used" in cli(*options, f"appearance.model={tmp_path / 'own'}", status=1).stderr
     )
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_command_that_converts_a_network_ends_with_no_list_of_leaks(videos, tmp_path):
+    saved("Dinov2Model", SMALL, tmp_path / "model")
+    options = "-o", tmp_path / "a", "-j", "1", "--set", f"appearance.model={tmp_path / 'model'}"
+    command = [*COMMAND, "embed-frames", videos, *options]
+    assert (
+        "leaked" not in subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    )
 
 
 def test_a_folder_that_has_changed_is_noticed(tmp_path):
