@@ -32,12 +32,21 @@ function unpackPerson({ who, cells, track, truth, predicted }) {
 }
 
 /**
+ * Decode Base64. A report is sent to other people, whose browsers may lack `fromBase64`.
+ * @param {string} text
+ */
+function bytes(text) {
+  const characters = atob(text);
+  return new Uint8Array(characters.length).map((_, n) => characters.charCodeAt(n));
+}
+
+/**
  * Undo `_cell_data` in timeline_page.py.
  * @param {PackedCells} packed
  */
 function unpackCells(packed) {
-  const milliseconds = new Uint32Array(Uint8Array.fromBase64(packed.limits).buffer);
-  const levels = Uint8Array.fromBase64(packed.probabilities);
+  const milliseconds = new Uint32Array(bytes(packed.limits).buffer);
+  const levels = bytes(packed.probabilities);
   const count = milliseconds.length / 2;
   const classCount = levels.length / count;
   return {
