@@ -318,7 +318,7 @@ def _stored_status(path: Path, kind: str, version: tuple[int, ...]) -> tuple[str
     try:
         attributes = _Attributes(h5py.h5f.open(bytes(path), h5py.h5f.ACC_RDONLY, _UNLOCKED))
         _check_kind(path, attributes, kind, remedy)
-        error = attributes["error"] if "error" in attributes else ""  # noqa: SIM401
+        error = attributes["error"] if "error" in attributes else ""
         return attributes["fingerprint"], Status("failed" if error else "done", error)
     except _HDF5_ERRORS as error:
         if _may_be_ours(path):
